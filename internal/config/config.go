@@ -1,0 +1,86 @@
+// Package config reads config.toml. It holds no secrets: credentials come
+// from each vendor's usual variables and files.
+package config
+
+import (
+	"time"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// Config is a whole config file, with its paths made absolute.
+type Config struct {
+	// Path is the file that it came from; empty when there is none.
+	Path string `toml:"-"`
+	// Version is the file's format; absent means 1.
+	Version int `toml:"version,omitzero"`
+	// Refresh is the pause between two polls of an account.
+	Refresh time.Duration `toml:"refresh,omitzero"`
+	// StateDir holds the cache, journals and locks, unless --state-dir says otherwise.
+	StateDir string `toml:"state_dir,omitempty"`
+	// KeepOperations is the age at which finished operations are pruned; zero keeps them.
+	KeepOperations time.Duration `toml:"keep_operations,omitzero"`
+	// Simulated makes every screen say that the fleet is not real.
+	Simulated bool               `toml:"simulated,omitempty"`
+	Accounts  map[string]Account `toml:"accounts,omitempty"`
+	Guards    []pool.Guard       `toml:"guards,omitempty"`
+}
+
+// The defaults.
+const (
+	DefaultRefresh           = 30 * time.Second
+	DefaultRequestsPerMinute = 60
+)
+
+// Account is one set of credentials in one region of one cloud.
+type Account struct {
+	Cloud    string `toml:"cloud"`
+	ReadOnly bool   `toml:"read_only,omitempty"`
+
+	Region    string `toml:"region,omitempty"`
+	Profile   string `toml:"profile,omitempty"`
+	ProjectID string `toml:"project_id,omitempty"`
+	AccountID string `toml:"account_id,omitempty"`
+	OSCloud   string `toml:"os_cloud,omitempty"`
+	// Dialect is "huawei" or "otc"; the region decides when it is absent.
+	Dialect string `toml:"dialect,omitempty"`
+	// CredentialsFile replaces the vendor's usual file, and its variables too.
+	CredentialsFile string `toml:"credentials_file,omitempty"`
+
+	Endpoint string `toml:"endpoint,omitempty"`
+	// AuthEndpoint is where identity calls go: STS on Alibaba Cloud, IAM on Huawei's.
+	AuthEndpoint      string `toml:"auth_endpoint,omitempty"`
+	CAFile            string `toml:"ca_file,omitempty"`
+	RequestsPerMinute int    `toml:"requests_per_minute,omitzero"`
+	// PrivateAccess asks the cloud for a kubeconfig with the cluster's private address.
+	PrivateAccess bool `toml:"private_access,omitempty"`
+
+	AllowHTTP                bool `toml:"allow_http,omitempty"`
+	AllowMetadataCredentials bool `toml:"allow_metadata_credentials,omitempty"`
+	AllowAdminCertificate    bool `toml:"allow_admin_certificate,omitempty"`
+
+	// Kubeconfig, Context and PoolLabel are for cloud = "kubernetes".
+	Kubeconfig string `toml:"kubeconfig,omitempty"`
+	Context    string `toml:"context,omitempty"`
+	PoolLabel  string `toml:"pool_label,omitempty"`
+
+	// Clusters gives Kubernetes access by a cluster's name or id.
+	Clusters map[string]Access `toml:"clusters,omitempty"`
+}
+
+// Access is the way into one cluster. An empty Kubeconfig means kubectl's
+// usual files; the Context is never left to the file.
+type Access struct {
+	Kubeconfig string `toml:"kubeconfig,omitempty"`
+	Context    string `toml:"context"`
+}
+
+// AccessTo returns the configured way into the cluster that holds ref.
+func (a Account) AccessTo(ref pool.Ref) (Access, bool) {
+	for _, key := range []string{ref.ClusterID, ref.Cluster} {
+		if access, ok := a.Clusters[key]; ok {
+			return access, true
+		}
+	}
+	return Access{a.Kubeconfig, a.Context}, a.Context != ""
+}

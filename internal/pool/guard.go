@@ -1,0 +1,55 @@
+package pool
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// Guard is a rule from the config that slows down changes to matching pools.
+type Guard struct {
+	// Match is account/cluster/pool, each part a shell pattern.
+	Match string `toml:"match" json:"match"`
+	// TypeName makes anything but scale-out and cordon need the pool's name typed.
+	TypeName bool `toml:"type_name" json:"type_name,omitempty"`
+	MinSize  *int `toml:"min_size" json:"min_size,omitempty"`
+	MaxSize  *int `toml:"max_size" json:"max_size,omitempty"`
+}
+
+// Validate refuses a guard that could never protect anything.
+func (g Guard) Validate() error {
+	patterns := g.patterns()
+	if len(patterns) != 3 {
+		return fmt.Errorf("match %q needs three parts, such as \"*/prod*/*\"", g.Match)
+	}
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			return fmt.Errorf("match %q: %q is not a pattern", g.Match, pattern)
+		}
+	}
+	low := Or(g.MinSize, 0)
+	if low < 0 || Or(g.MaxSize, low) < low {
+		return fmt.Errorf("match %q: sizes must keep 0 <= min_size <= max_size", g.Match)
+	}
+	return nil
+}
+
+// Covers reports whether the guard applies to r. It errs towards yes: letter
+// case is ignored, and a pattern may match a name or an id.
+func (g Guard) Covers(r Ref) bool {
+	patterns := g.patterns()
+	match := func(i int, part string) bool {
+		ok, _ := path.Match(patterns[i], strings.ToLower(escapeSlash(part)))
+		return ok
+	}
+	return len(patterns) == 3 && match(0, r.Account) &&
+		(match(1, r.Cluster) || match(1, r.ClusterID)) && (match(2, r.Name) || match(2, r.ID))
+}
+
+func (g Guard) patterns() []string {
+	patterns := strings.Split(strings.ToLower(g.Match), "/")
+	for i := range patterns {
+		patterns[i] = strings.TrimSpace(patterns[i])
+	}
+	return patterns
+}

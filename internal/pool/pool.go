@@ -1,0 +1,114 @@
+// Package pool is the typed model of a node pool: what is wanted of it (Spec),
+// what is seen of it (Status), what may be done to it (Caps) and the writes
+// that do it. It is plain data and pure functions.
+package pool
+
+import "time"
+
+// Pool is one node pool as a cloud last described it.
+type Pool struct {
+	Ref       Ref       `json:"ref"`
+	Cloud     string    `json:"cloud"`
+	Region    string    `json:"region,omitempty"`
+	Spec      Spec      `json:"spec"`
+	Status    Status    `json:"status"`
+	Caps      Caps      `json:"caps"`
+	FetchedAt time.Time `json:"fetched_at"`
+
+	// Hint finds the pool's nodes for the list's counts without another request.
+	Hint NodeHint `json:"-"`
+}
+
+// NodeHint picks a pool's nodes out of its cluster's, by label or by provider
+// id. It is good enough to count with; only Members proves membership.
+type NodeHint struct {
+	Selector  string
+	Providers []string // as Machine.Provider
+}
+
+// Cluster is a group of pools that one request can list.
+type Cluster struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"` // NoCluster for pools outside any
+	Region  string `json:"region,omitempty"`
+	Version string `json:"version,omitempty"`
+	// NoCreate says why no pool can be created here; empty means one can.
+	NoCreate string `json:"no_create,omitempty"`
+	// Lock is set where all changes in the cluster must take turns.
+	Lock string `json:"lock,omitempty"`
+}
+
+// Caps says what one pool allows. It is data, so that nothing above the
+// adapters asks which cloud it is talking to.
+type Caps struct {
+	// Refuse says why a verb is impossible; an absent verb is allowed.
+	Refuse map[Verb]string `json:"refuse,omitempty"`
+	// Fixed says why a field that the cloud normally lets change cannot here.
+	Fixed map[Path]string `json:"fixed,omitempty"`
+	// SizeBy names the field that moves the number of machines.
+	SizeBy SizeBy `json:"size_by,omitempty"`
+	// LooseBounds is set where the cloud lets a size lie outside the bounds.
+	LooseBounds bool `json:"loose_bounds,omitempty"`
+	// NoKubernetes is set for plain machines, which have no pods to drain.
+	NoKubernetes bool `json:"no_kubernetes,omitempty"`
+	// Offers lists the call options that apply to this pool.
+	Offers []Offer `json:"offers,omitempty"`
+	// Lock is the id that changes queue on: the pool's, or its cluster's.
+	Lock string `json:"lock"`
+	// Settle is how long an accepted write may stay invisible.
+	Settle time.Duration `json:"settle,omitempty"`
+}
+
+// SizeBy is how a pool's number of machines is set.
+type SizeBy string
+
+// A pool is sized by its desired count, or through its autoscaler's bounds.
+const (
+	ByDesired SizeBy = ""
+	ByBounds  SizeBy = "bounds"
+)
+
+// Offer makes one field of Options available on a pool.
+type Offer struct {
+	Option  Path     `json:"option"`
+	Choices []string `json:"choices,omitempty"` // in place of the declared ones
+	Default string   `json:"default,omitempty"` // what the cloud does when it is unset
+}
+
+// Size is the number of machines that the pool is aiming at: the desired
+// count where that governs, else the machines that exist.
+func (p Pool) Size() (n int, known bool) {
+	first, second := p.Spec.Size.Desired, p.Status.Existing
+	if p.Caps.SizeBy == ByBounds {
+		first, second = second, first
+	}
+	switch {
+	case first != nil:
+		return *first, true
+	case second != nil:
+		return *second, true
+	}
+	return 0, false
+}
+
+// AtCeiling reports whether an autoscaler has run out of room.
+func (p Pool) AtCeiling() bool {
+	n, known := p.Size()
+	size := p.Spec.Size
+	return known && Or(size.Autoscale, false) && size.Max != nil && n >= *size.Max && n > Or(size.Min, 0)
+}
+
+// NeedsAttention reports whether an operator should look at the pool.
+func (p Pool) NeedsAttention() bool {
+	n, known := p.Size()
+	short := known && p.Status.Ready != nil && *p.Status.Ready < n && p.Status.State == StateOK
+	return p.Status.State.Faulty() || short || p.AtCeiling()
+}
+
+// Or returns the value that p points to, or fallback when it is unset.
+func Or[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}

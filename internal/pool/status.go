@@ -1,0 +1,58 @@
+package pool
+
+// Status holds what is only observed. A nil count is unknown, never zero.
+type Status struct {
+	State State `json:"state"`
+	// Phase is the cloud's own word for the state.
+	Phase string `json:"phase,omitempty"`
+	// Reason is the cloud's own account of a fault.
+	Reason string `json:"reason,omitempty"`
+	// Existing counts machines, whether or not they have joined.
+	Existing *int `json:"existing,omitempty"`
+	// Ready is Kubernetes' count where the cluster answers, else the cloud's.
+	Ready *int `json:"ready,omitempty"`
+	// Cordoned counts nodes that take no new pods.
+	Cordoned int `json:"cordoned,omitempty"`
+	// Pending counts unscheduled pods that a node of this pool could take.
+	Pending *int `json:"pending,omitempty"`
+	// Version is the Kubernetes version, where the cloud tells.
+	Version string `json:"version,omitempty"`
+	// Nodes names the pool's nodes, so that a filter can find the pool by one.
+	Nodes []string `json:"nodes,omitempty"`
+	// Facts are further observations, worded by the adapter for the detail view.
+	Facts []Fact `json:"facts,omitempty"`
+}
+
+// Fact is one named observation.
+type Fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// State is a pool's condition in words that suit every cloud.
+type State string
+
+// The states. A word that the adapter does not know becomes StateUnknown.
+const (
+	StateOK       State = "ok"
+	StateCreating State = "creating"
+	StateScaling  State = "scaling"
+	StateUpdating State = "updating"
+	StateDeleting State = "deleting"
+	StateSoldOut  State = "sold out"
+	StateQuota    State = "quota"
+	StateUnpaid   State = "unpaid"
+	StateFailed   State = "failed"
+	StateUnknown  State = "unknown"
+)
+
+// Faulty reports whether the state stays until someone acts.
+func (s State) Faulty() bool { return s.Short() || s == StateUnpaid || s == StateFailed }
+
+// Short reports whether the cloud could not supply the machines asked for.
+func (s State) Short() bool { return s == StateSoldOut || s == StateQuota }
+
+// Changing reports whether the cloud is at work on the pool.
+func (s State) Changing() bool {
+	return s == StateCreating || s == StateScaling || s == StateUpdating || s == StateDeleting
+}

@@ -1,0 +1,67 @@
+package pool
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Clean makes text from outside safe to print on one line: it can no longer
+// move the cursor, retitle the window or reorder what is around it.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return ' '
+		case unsafeRune(r):
+			return -1
+		}
+		return r
+	}, text)
+}
+
+func unsafeRune(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// DidYouMean returns "; did you mean X?" for the nearest candidate, or nothing if none is near.
+func DidYouMean(word string, candidates []string) string {
+	const longest = 200
+	if len(word) > longest {
+		return ""
+	}
+	word = strings.ToLower(word)
+	best, least := "", max(len(word)/3, 2)+1
+	for _, candidate := range candidates {
+		distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate))
+		if strings.HasSuffix(candidate, "."+word) {
+			distance = 1
+		}
+		if distance < least {
+			best, least = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+// Count returns "1 node" or "3 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Few joins the first few names and counts the rest.
+func Few(names []string) string {
+	const shown = 4
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
+}

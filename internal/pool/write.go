@@ -1,0 +1,102 @@
+package pool
+
+import "fmt"
+
+// Verb is one kind of request to a cloud.
+type Verb string
+
+// The verbs.
+const (
+	// Resize sets size.desired and nothing else. On the way down, the cloud picks the machines.
+	Resize Verb = "resize"
+	// Update changes any other fields, the bounds among them.
+	Update Verb = "update"
+	// Remove deletes exactly the Targets and lowers the size by as many, unless Replace.
+	Remove Verb = "remove"
+	// Create makes the pool that Spec describes.
+	Create Verb = "create"
+	// Delete deletes the pool and whatever machines it still has.
+	Delete Verb = "delete"
+	// Attach adds the Targets, which are existing servers, to the pool.
+	Attach Verb = "attach"
+	// Upgrade moves the Targets to Version with the cloud's own call.
+	Upgrade Verb = "upgrade"
+)
+
+// Write is one request's worth of change. It holds intent; the adapter builds
+// the request from a read made just before sending.
+type Write struct {
+	Verb Verb `json:"verb"`
+	// Changes are the fields to write. For Remove and Attach they only record
+	// the size that is expected to result.
+	Changes []Change  `json:"changes,omitempty"`
+	Options Options   `json:"options,omitzero"`
+	Targets []Machine `json:"targets,omitempty"`
+	Replace bool      `json:"replace,omitempty"`
+	Spec    *Spec     `json:"spec,omitempty"`
+	// Version is what Upgrade moves to; empty means the cluster's.
+	Version string `json:"version,omitempty"`
+	// Once marks a write that must never be resent on a guess.
+	Once bool `json:"once,omitempty"`
+	// Secrets holds the values of secret Changes, and only while sending.
+	Secrets Secrets `json:"-"`
+}
+
+// Secrets holds the text of secret fields by path.
+type Secrets map[Path]string
+
+// Change returns the write's change to one field.
+func (w Write) Change(path Path) (Change, bool) { return Find(w.Changes, path) }
+
+// Value returns what the request must carry for c: its To, or the secret behind it.
+func (w Write) Value(c Change) Value {
+	if c.To == Hidden {
+		return ValueOf(w.Secrets[c.Path])
+	}
+	return c.To
+}
+
+// VisibleIn reports whether spec shows all of the write's changes. Secrets
+// cannot be read back, so a write with one is visible only once it was accepted.
+func (w Write) VisibleIn(spec Spec, accepted bool) bool {
+	for _, c := range w.Changes {
+		if c.Secret && !accepted || !c.Secret && !c.VisibleIn(spec) {
+			return false
+		}
+	}
+	return true
+}
+
+// Reviewer holds a cloud's rules. It is pure, so that plans can be.
+type Reviewer interface {
+	// Review splits w into one Write per request, in order, marks those that
+	// cannot safely repeat, and says what the operator should know first.
+	// p is the pool as it will be when w's turn comes; for Create, it has only
+	// its Ref and Cloud.
+	Review(p Pool, w Write) ([]Write, []Note)
+}
+
+// Note is something to read before confirming.
+type Note struct {
+	Level Level  `json:"level"`
+	Text  string `json:"text"`
+}
+
+// Level is how much a Note matters.
+type Level string
+
+// The levels.
+const (
+	Info    Level = "info"
+	Warning Level = "warning"
+	// Undrained says that the cloud will end pods without regard to their
+	// budgets; the plan then needs the same consent as any skipped drain.
+	Undrained Level = "undrained"
+	// Refusal stops the plan.
+	Refusal Level = "refusal"
+)
+
+// Notef formats a note.
+func Notef(level Level, format string, args ...any) Note {
+	return Note{level, fmt.Sprintf(format, args...)}
+}
