@@ -1,0 +1,175 @@
+package cloud
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/textfile"
+)
+
+// Timing holds the client's patience, which tests shorten.
+type Timing struct {
+	Request time.Duration // for one request and its reply
+	Backoff time.Duration // the first pause before a read is repeated
+}
+
+// DefaultTiming suits real clouds over poor links.
+var DefaultTiming = Timing{Request: 30 * time.Second, Backoff: 250 * time.Millisecond}
+
+const (
+	readAttempts = 4
+	// longestPause is the most that one call waits on a throttle; past it, the caller hears of it.
+	longestPause = 65 * time.Second
+	// MaxPages ends a listing that would never end by itself.
+	MaxPages = 1000
+)
+
+// ErrEndlessPaging refuses a listing that repeats itself or passes MaxPages.
+var ErrEndlessPaging = &Error{Kind: Unavailable, Message: "the listing does not end: its pages repeat or number over 1000", final: true}
+
+// Client is one account's way out. Adapters send through HTTP, and wrap each
+// request, signing included, in Read or Write.
+type Client struct {
+	// HTTP returns replies with their bodies already read, at most MaxReply bytes.
+	HTTP *http.Client
+
+	timing    Timing
+	transport *transport
+
+	mu         sync.Mutex
+	secrets    []string
+	quietUntil time.Time
+}
+
+// NewClient honours the account's ca_file and allow_http, and HTTPS_PROXY.
+func NewClient(account config.Account, timing Timing, log *slog.Logger) (*Client, error) {
+	base := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 32,
+		IdleConnTimeout:     90 * time.Second,
+	}
+	c := &Client{timing: timing, transport: &transport{base: base, timeout: timing.Request, allowHTTP: account.AllowHTTP, log: log}}
+	c.HTTP = &http.Client{Transport: c.transport, CheckRedirect: sameOriginReads}
+	if account.CAFile != "" {
+		if err := c.Trust(account.CAFile); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Trust adds a PEM file's authorities to the system's. Call it before any request.
+func (c *Client) Trust(caFile string) error {
+	pem, err := textfile.Read(caFile)
+	if err != nil {
+		return Errorf(Invalid, "cannot read the CA file: %v", err)
+	}
+	settings := c.transport.base.TLSClientConfig
+	if settings.RootCAs == nil {
+		if settings.RootCAs, err = x509.SystemCertPool(); err != nil {
+			settings.RootCAs = x509.NewCertPool()
+		}
+	}
+	if !settings.RootCAs.AppendCertsFromPEM(pem) {
+		return Errorf(Invalid, "the CA file %s holds no PEM certificate", caFile)
+	}
+	return nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.transport.base.CloseIdleConnections() }
+
+// Skew is how far this machine's clock was ahead of the last reply's Date.
+func (c *Client) Skew() time.Duration { return time.Duration(c.transport.skew.Load()) }
+
+// Hide keeps secrets out of every later error, should a server echo them.
+func (c *Client) Hide(secrets ...string) {
+	const shortest = 6 // hiding less would garble messages and protect nothing
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, secret := range secrets {
+		if len(secret) >= shortest && !slices.Contains(c.secrets, secret) {
+			c.secrets = append(c.secrets, secret)
+		}
+	}
+}
+
+// Read runs a request that changes nothing, again after a transient failure.
+// A throttle holds back every read of the account, since retrying early prolongs it.
+func (c *Client) Read(ctx context.Context, request func() error) error {
+	var pause time.Duration
+	for attempt := 1; ; attempt++ {
+		if err := c.wait(ctx, pause); err != nil {
+			return err
+		}
+		err := request()
+		if err == nil {
+			return nil
+		}
+		failure := c.settle(err)
+		if !failure.Kind.Transient() || failure.final || attempt == readAttempts || failure.RetryAfter > longestPause || ctx.Err() != nil {
+			return failure
+		}
+		pause = c.timing.Backoff << (attempt - 1)
+		pause = pause/2 + rand.N(pause+1)
+	}
+}
+
+// Write runs a request that changes something, exactly once. If it may have
+// arrived though no clear answer came back, the error is Uncertain.
+func (c *Client) Write(request func() error) error {
+	err := request()
+	if err == nil {
+		return nil
+	}
+	failure := c.settle(err)
+	failure.Uncertain = !failure.unsent && (failure.Kind == Network || failure.Kind == Unavailable || failure.Kind == Other)
+	return failure
+}
+
+// settle returns a copy of err that is free of secrets, and notes any throttle.
+func (c *Client) settle(err error) *Error {
+	failure := *AsError(err)
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		failure.Kind = Network
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, secret := range c.secrets {
+		failure.Message = strings.ReplaceAll(failure.Message, secret, "(secret)")
+	}
+	if until := time.Now().Add(min(failure.RetryAfter, longestPause)); failure.Kind == Throttled && until.After(c.quietUntil) {
+		c.quietUntil = until
+	}
+	return &failure
+}
+
+func (c *Client) wait(ctx context.Context, pause time.Duration) error {
+	c.mu.Lock()
+	throttle := time.Until(c.quietUntil)
+	c.mu.Unlock()
+	if pause = max(pause, throttle); pause <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		if throttle > 0 {
+			return &Error{Kind: Throttled, Message: "the cloud asked for a pause", RetryAfter: throttle}
+		}
+		return Errorf(Network, "gave up: %v", context.Cause(ctx))
+	}
+}

@@ -1,0 +1,64 @@
+// Package fit works out which pods a drain would move, block on or lose, and
+// where they would land. It is pure, and an estimate of the scheduler.
+package fit
+
+import (
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// Preview is what draining some nodes would do. It is shown and journalled.
+type Preview struct {
+	Verdict Verdict       `json:"verdict"`
+	Nodes   []NodePreview `json:"nodes"`
+	// Budgets are those that would slow or block the drain.
+	Budgets []Finding `json:"budgets,omitempty"`
+	// Blocked is set when a budget allows nothing, so the drain cannot end as things are.
+	Blocked bool `json:"blocked,omitempty"`
+	// Unplaced pods would fit nowhere else; each finding says why.
+	Unplaced []Finding `json:"unplaced,omitempty"`
+	// Bare pods have no controller, and never come back.
+	Bare []workload.PodRef `json:"bare,omitempty"`
+	// LocalData pods lose the contents of an emptyDir.
+	LocalData []workload.PodRef `json:"local_data,omitempty"`
+	// OnlyReplica names the workloads that would have no replica running for a while.
+	OnlyReplica []string `json:"only_replica,omitempty"`
+	// Cautions are autoscalers' do-not-evict marks, and signs of another drain.
+	Cautions []Finding `json:"cautions,omitempty"`
+	// Unmodelled names the constraints in play that the estimate ignores.
+	Unmodelled []string `json:"unmodelled,omitempty"`
+}
+
+// Verdict says whether every pod that moves has somewhere to go.
+type Verdict string
+
+// The verdicts.
+const (
+	Fits    Verdict = "fits"
+	TooFull Verdict = "does not fit"
+	Unknown Verdict = "unknown"
+)
+
+// NodePreview is one node's share of a drain.
+type NodePreview struct {
+	Node pool.NodeRef `json:"node"`
+	// Evicts lists the pods that would be evicted; DaemonSet and mirror pods stay.
+	Evicts []workload.PodRef `json:"evicts,omitempty"`
+	// Unplaced counts those of them that would fit nowhere else.
+	Unplaced int `json:"unplaced,omitempty"`
+}
+
+// Finding is one thing to know about a pod, a budget or a node. Subject and
+// Text read as a sentence: "shop/cart" "allows 1 disruption and has 2 pods here".
+type Finding struct {
+	Subject string `json:"subject"`
+	Text    string `json:"text"`
+}
+
+// Demand is what a pool could do for the pods that are waiting.
+type Demand struct {
+	// Pods counts the pending pods that a new node of the pool could take.
+	Pods int `json:"pods"`
+	// Nodes is how many new nodes would place them; zero if a node's size is unknown.
+	Nodes int `json:"nodes"`
+}

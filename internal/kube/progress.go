@@ -1,0 +1,27 @@
+// Package kube talks to a cluster: nodes, pods, budgets, cordons, evictions
+// and leases. Its errors are *cloud.Error, so that one set of kinds serves all.
+package kube
+
+import "time"
+
+// NodeProgress is how far one node's drain has come. It is journalled.
+type NodeProgress struct {
+	Node    string `json:"node"`
+	Started bool   `json:"started,omitempty"`
+	Total   int    `json:"total"`
+	Left    int    `json:"left"`
+	Done    bool   `json:"done,omitempty"`
+	// Waiting names the pod that is held up, and the budget, finalizer or kubelet that holds it.
+	Waiting string `json:"waiting,omitempty"`
+	// DeadKubelet is set when only a kubelet that has stopped reporting holds the rest.
+	DeadKubelet bool `json:"dead_kubelet,omitempty"`
+}
+
+// Announcement is a runner's advisory Lease: who is doing what to a pool.
+type Announcement struct {
+	Pool      string    `json:"pool"` // the cloud's id
+	Operation string    `json:"operation"`
+	Who       string    `json:"who"` // user@host
+	What      string    `json:"what"`
+	Since     time.Time `json:"since"`
+}

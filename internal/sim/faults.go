@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Fault is one way for a request to go wrong.
+type Fault int
+
+// The faults. Only the last two let the request take effect.
+const (
+	NoFault     Fault = iota
+	Throttle          // the vendor's "slow down"
+	ServerError       // the vendor's 5xx
+	Expired           // the vendor's "bad credentials"
+	Forbidden         // the vendor's "not permitted"
+	ProxyPage         // an HTML page with status 502
+	Hang              // no answer, until the client gives up
+	Drop              // the connection is closed
+	LoseReply         // applied, then the connection is closed
+	LateError         // applied, then the vendor's 5xx
+)
+
+// Request is what the simulator was asked.
+type Request struct {
+	Method, Path, Query string
+	Body                []byte
+}
+
+// Changes reports whether the request is a write, rather than a read or a login.
+func (r Request) Changes() bool {
+	issuesCredentials := func(suffix string) bool { return strings.HasSuffix(r.Path, suffix) }
+	return r.Method != http.MethodGet && !slices.ContainsFunc([]string{"/auth/tokens", "/clustercert", "/certificates"}, issuesCredentials)
+}
+
+// Inject has choose pick a fault for each later request; nil ends it. It runs
+// outside the lock, so it may block to delay a request, or call the Cloud.
+func (c *Cloud) Inject(choose func(Request) Fault) { c.Do(func(Vendor) { c.inject = choose }) }
+
+// Record starts a new list of requests, which Requests returns.
+func (c *Cloud) Record() { c.Do(func(Vendor) { c.record, c.requests = true, nil }) }
+
+// Requests returns what has arrived since Record.
+func (c *Cloud) Requests() (requests []Request) {
+	c.Do(func(Vendor) { requests = slices.Clone(c.requests) })
+	return requests
+}
+
+// Writes returns those of Requests that change something.
+func (c *Cloud) Writes() []Request {
+	return slices.DeleteFunc(c.Requests(), func(r Request) bool { return !r.Changes() })
+}
+
+func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	fault := c.admit(Request{r.Method, r.URL.Path, r.URL.RawQuery, body})
+	select {
+	case <-time.After(c.world.Latency):
+	case <-r.Context().Done():
+	}
+
+	// The reply is buffered so that a slow client never holds the lock.
+	reply := httptest.NewRecorder()
+	switch fault {
+	case NoFault:
+		c.Do(func(v Vendor) { v.ServeHTTP(reply, r) })
+	case Throttle, ServerError, Expired, Forbidden:
+		c.Do(func(v Vendor) { v.Refuse(reply, r, fault) })
+	case LateError:
+		c.Do(func(v Vendor) {
+			v.ServeHTTP(httptest.NewRecorder(), r)
+			v.Refuse(reply, r, ServerError)
+		})
+	case ProxyPage:
+		reply.Header().Set("Content-Type", "text/html")
+		reply.WriteHeader(http.StatusBadGateway)
+		_, _ = reply.WriteString("<html><body><h1>502 Bad Gateway</h1></body></html>")
+	case LoseReply:
+		c.Do(func(v Vendor) { v.ServeHTTP(reply, r) })
+		panic(http.ErrAbortHandler)
+	case Hang:
+		<-r.Context().Done()
+		panic(http.ErrAbortHandler)
+	case Drop:
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w)
+}
+
+func (c *Cloud) admit(request Request) Fault {
+	var choose func(Request) Fault
+	c.Do(func(Vendor) {
+		choose = c.inject
+		if c.record {
+			c.requests = append(c.requests, request)
+		}
+	})
+	if choose == nil {
+		return NoFault
+	}
+	return choose(request)
+}
