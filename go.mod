@@ -3,7 +3,7 @@ module example.com/poolctl
 go 1.26.0
 
 require (
-	github.com/BurntSushi/toml v0.3.1
+	github.com/BurntSushi/toml v1.6.0
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/alibabacloud-go/darabonba-openapi/v2 v2.2.5
 	github.com/aliyun/credentials-go v1.4.15
