@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"time"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// Plan is what is shown, confirmed, journalled and run. It holds no secret.
+type Plan struct {
+	// Ref is the pool, or a cluster with the name pool.AllPools.
+	Ref    pool.Ref  `json:"ref"`
+	Cloud  string    `json:"cloud"`
+	Region string    `json:"region,omitempty"`
+	ReadAt time.Time `json:"read_at"`
+	// Intent is the request with nothing left relative: a size is absolute, and
+	// chosen nodes are named. Planning it again gives what remains.
+	Intent Intent `json:"intent"`
+	// Resumes and Undoes name the operation that this one follows from.
+	Resumes string `json:"resumes,omitempty"`
+	Undoes  string `json:"undoes,omitempty"`
+
+	// Changes are the net differences that the plan leaves behind.
+	Changes []pool.Change `json:"changes"`
+	Steps   []Step        `json:"steps"`
+	// Notes hold everything to read before confirming, the preview's findings included.
+	Notes   []pool.Note  `json:"notes,omitempty"`
+	Needs   []Need       `json:"needs,omitempty"`
+	Preview *fit.Preview `json:"preview,omitempty"`
+
+	// Reach lists the pools that the plan touches, for guards and locks.
+	Reach []Reach `json:"reach"`
+	// Rescue is set when the plan only adds machines or cordons, which no guard slows.
+	Rescue bool `json:"rescue,omitempty"`
+	// Inherited is what the operation being resumed left for this one to put back.
+	Inherited Leftovers `json:"inherited,omitzero"`
+}
+
+// Empty reports whether there is nothing to do.
+func (p Plan) Empty() bool { return len(p.Steps) == 0 }
+
+// Reach is one pool that a plan touches, and how far it moves its size.
+type Reach struct {
+	Ref pool.Ref `json:"ref"`
+	// Lock is empty when the plan takes none.
+	Lock string `json:"lock,omitempty"`
+	// Least and Most are set where the plan lowers or raises the size or a bound.
+	Least *int `json:"least,omitempty"`
+	Most  *int `json:"most,omitempty"`
+}
+
+// Leftovers is what an operation changed for its own purposes and has not put back.
+type Leftovers struct {
+	Marks
+	// Widened holds sizes and bounds: From as it found them, To as it left them.
+	Widened []pool.Change `json:"widened,omitempty"`
+}
+
+// Empty reports whether nothing is left over.
+func (l Leftovers) Empty() bool { return len(l.Cordoned)+len(l.Held)+len(l.Widened) == 0 }
+
+// Step is one write, or one wait.
+type Step struct {
+	Kind StepKind `json:"kind"`
+	// Verb and Text are its line in a plan: "drain", "node-a: 9 pods, all fit elsewhere".
+	Verb string `json:"verb"`
+	Text string `json:"text"`
+	// Lines continue the text where it covers several nodes.
+	Lines []string `json:"lines,omitempty"`
+
+	Write *pool.Write `json:"write,omitempty"`
+	// Nodes are the step's targets; for a Cloud step, those that must still be cordoned and empty.
+	Nodes []pool.NodeRef `json:"nodes,omitempty"`
+	// MayLose lists the pods that were shown as lost for good.
+	MayLose []workload.PodRef `json:"may_lose,omitempty"`
+	// Count is how many nodes AwaitReady waits for, beside the Nodes that were there before.
+	Count int `json:"count,omitempty"`
+	// Optional lets AwaitReady pass when Kubernetes does not answer.
+	Optional bool `json:"optional,omitempty"`
+	// Sent marks a write that an earlier operation sent, and this one only follows.
+	Sent bool `json:"sent,omitempty"`
+}
+
+// StepKind is what a step does.
+type StepKind string
+
+// The kinds of step.
+const (
+	StepCloud      StepKind = "cloud"
+	StepCordon     StepKind = "cordon"
+	StepUncordon   StepKind = "uncordon"
+	StepHold       StepKind = "hold"
+	StepRelease    StepKind = "release"
+	StepDrain      StepKind = "drain"
+	StepAwaitReady StepKind = "await-ready"
+)
