@@ -3,6 +3,9 @@
 package config
 
 import (
+	"cmp"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"example.com/poolctl/internal/pool"
@@ -26,46 +29,54 @@ type Config struct {
 	Guards    []pool.Guard       `toml:"guards,omitempty"`
 }
 
+// FormatVersion is the newest format that this build reads.
+const FormatVersion = 1
+
+// Kubernetes is the cloud of an account that is one plain cluster.
+const Kubernetes = "kubernetes"
+
+var clouds = []string{"ack", "cce", "magnum", "spot", Kubernetes}
+
 // The defaults.
 const (
 	DefaultRefresh           = 30 * time.Second
 	DefaultRequestsPerMinute = 60
 )
 
-// Account is one set of credentials in one region of one cloud.
+// Account is one set of credentials in one region of one cloud. A key with a
+// clouds tag is refused on any other cloud.
 type Account struct {
 	Cloud    string `toml:"cloud"`
 	ReadOnly bool   `toml:"read_only,omitempty"`
 
-	Region    string `toml:"region,omitempty"`
-	Profile   string `toml:"profile,omitempty"`
-	ProjectID string `toml:"project_id,omitempty"`
-	AccountID string `toml:"account_id,omitempty"`
-	OSCloud   string `toml:"os_cloud,omitempty"`
+	Region    string `toml:"region,omitempty" clouds:"ack cce magnum"`
+	Profile   string `toml:"profile,omitempty" clouds:"ack cce spot"`
+	ProjectID string `toml:"project_id,omitempty" clouds:"cce"`
+	AccountID string `toml:"account_id,omitempty" clouds:"spot"`
+	OSCloud   string `toml:"os_cloud,omitempty" clouds:"magnum"`
 	// Dialect is "huawei" or "otc"; the region decides when it is absent.
-	Dialect string `toml:"dialect,omitempty"`
+	Dialect string `toml:"dialect,omitempty" clouds:"cce"`
 	// CredentialsFile replaces the vendor's usual file, and its variables too.
-	CredentialsFile string `toml:"credentials_file,omitempty"`
+	CredentialsFile string `toml:"credentials_file,omitempty" clouds:"ack cce magnum spot"`
 
-	Endpoint string `toml:"endpoint,omitempty"`
+	Endpoint string `toml:"endpoint,omitempty" clouds:"ack cce magnum spot"`
 	// AuthEndpoint is where identity calls go: STS on Alibaba Cloud, IAM on Huawei's.
-	AuthEndpoint      string `toml:"auth_endpoint,omitempty"`
-	CAFile            string `toml:"ca_file,omitempty"`
+	AuthEndpoint      string `toml:"auth_endpoint,omitempty" clouds:"ack cce"`
+	CAFile            string `toml:"ca_file,omitempty" clouds:"ack cce magnum spot"`
 	RequestsPerMinute int    `toml:"requests_per_minute,omitzero"`
 	// PrivateAccess asks the cloud for a kubeconfig with the cluster's private address.
-	PrivateAccess bool `toml:"private_access,omitempty"`
+	PrivateAccess bool `toml:"private_access,omitempty" clouds:"ack cce"`
 
-	AllowHTTP                bool `toml:"allow_http,omitempty"`
-	AllowMetadataCredentials bool `toml:"allow_metadata_credentials,omitempty"`
-	AllowAdminCertificate    bool `toml:"allow_admin_certificate,omitempty"`
+	AllowHTTP                bool `toml:"allow_http,omitempty" clouds:"ack cce magnum spot"`
+	AllowMetadataCredentials bool `toml:"allow_metadata_credentials,omitempty" clouds:"ack cce"`
+	AllowAdminCertificate    bool `toml:"allow_admin_certificate,omitempty" clouds:"magnum"`
 
-	// Kubeconfig, Context and PoolLabel are for cloud = "kubernetes".
-	Kubeconfig string `toml:"kubeconfig,omitempty"`
-	Context    string `toml:"context,omitempty"`
-	PoolLabel  string `toml:"pool_label,omitempty"`
+	Kubeconfig string `toml:"kubeconfig,omitempty" clouds:"kubernetes"`
+	Context    string `toml:"context,omitempty" clouds:"kubernetes"`
+	PoolLabel  string `toml:"pool_label,omitempty" clouds:"kubernetes"`
 
 	// Clusters gives Kubernetes access by a cluster's name or id.
-	Clusters map[string]Access `toml:"clusters,omitempty"`
+	Clusters map[string]Access `toml:"clusters,omitempty" clouds:"ack cce magnum spot"`
 }
 
 // Access is the way into one cluster. An empty Kubeconfig means kubectl's
@@ -83,4 +94,24 @@ func (a Account) AccessTo(ref pool.Ref) (Access, bool) {
 		}
 	}
 	return Access{a.Kubeconfig, a.Context}, a.Context != ""
+}
+
+// ForContext is the config of one cluster alone, for use without a file.
+func ForContext(kubeconfig, context string) Config {
+	if absolute, err := filepath.Abs(kubeconfig); kubeconfig != "" && err == nil {
+		kubeconfig = absolute
+	}
+	name := cmp.Or(strings.TrimSpace(strings.ReplaceAll(pool.Clean(context), "/", "-")), Kubernetes)
+	c := Config{Accounts: map[string]Account{name: {Cloud: Kubernetes, Kubeconfig: kubeconfig, Context: context}}}
+	c.fillDefaults()
+	return c
+}
+
+func (c *Config) fillDefaults() {
+	c.Version = cmp.Or(c.Version, 1)
+	c.Refresh = cmp.Or(c.Refresh, DefaultRefresh)
+	for name, account := range c.Accounts {
+		account.RequestsPerMinute = cmp.Or(account.RequestsPerMinute, DefaultRequestsPerMinute)
+		c.Accounts[name] = account
+	}
 }

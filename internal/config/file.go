@@ -1,0 +1,125 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/textfile"
+)
+
+// file is a Config as TOML holds it: its durations shadow the Config's own.
+type file struct {
+	Refresh        duration `toml:"refresh,omitzero"`
+	KeepOperations duration `toml:"keep_operations,omitzero"`
+	Config
+}
+
+// Load reads and checks a config file, fills in the defaults and resolves its
+// paths. The error for a missing file is fs.ErrNotExist; any other has one
+// line for each mistake.
+func Load(path, home string) (Config, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return Config{}, err
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return Config{}, err
+	}
+	r := &reader{path: path, origin: origin{filepath.Dir(absolute), home}}
+	c := r.read(string(text))
+	if r.mistakes != nil {
+		return Config{}, errors.Join(r.mistakes...)
+	}
+	c.Path = absolute
+	c.fillDefaults()
+	return c, nil
+}
+
+// Encode returns the config as a file that Load reads back.
+func (c Config) Encode() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := toml.NewEncoder(&text)
+	encoder.Indent = ""
+	f := file{duration(c.Refresh), duration(c.KeepOperations), c}
+	f.Config.Refresh, f.Config.KeepOperations = 0, 0
+	err := encoder.Encode(f)
+	return text.Bytes(), err
+}
+
+// reader gathers the mistakes of one file.
+type reader struct {
+	origin
+	path     string
+	given    map[string]bool // the keys in the file, as canonical spells them
+	mistakes []error
+}
+
+// read goes through syntax, version, keys and values, and stops after the
+// first stage with a mistake, since the next would only echo it.
+func (r *reader) read(text string) Config {
+	var whole toml.Primitive
+	meta, err := toml.Decode(text, &whole)
+	if err != nil {
+		r.failDecoding(err)
+		return Config{}
+	}
+	var header struct{ Version int }
+	if meta.PrimitiveDecode(whole, &header) == nil && header.Version > FormatVersion {
+		r.failf(toml.Key{"version"}, "the file has format %d, and this poolctl reads up to %d; upgrade poolctl", header.Version, FormatVersion)
+		return Config{}
+	}
+	if r.checkKeys(meta); r.mistakes != nil {
+		return Config{}
+	}
+	var f file
+	if err := meta.PrimitiveDecode(whole, &f); err != nil {
+		r.failDecoding(err)
+		return Config{}
+	}
+	c := f.Config
+	c.Refresh, c.KeepOperations = time.Duration(f.Refresh), time.Duration(f.KeepOperations)
+	r.settle(&c)
+	return c
+}
+
+func (r *reader) failf(key toml.Key, format string, args ...any) {
+	r.fail(fmt.Sprintf("%s: %s", key, fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) failIf(key toml.Key, err error) {
+	if err != nil {
+		r.failf(key, "%v", err)
+	}
+}
+
+func (r *reader) failDecoding(err error) {
+	parse, ok := errors.AsType[toml.ParseError](err)
+	if !ok {
+		r.fail(strings.TrimPrefix(err.Error(), "toml: "))
+		return
+	}
+	where, message := fmt.Sprintf("line %d", parse.Position.Line), parse.Message
+	if parse.LastKey != "" {
+		where += ": " + parse.LastKey
+	}
+	switch last := parse.LastKey[strings.LastIndex(parse.LastKey, ".")+1:]; {
+	case secretKey.MatchString(last):
+		// The parser's own message may quote the value.
+		message = noSecrets
+	case strings.HasPrefix(message, "expected value but found"):
+		message += `; text goes in straight quotes, "like this"`
+	}
+	r.fail(where + ": " + message)
+}
+
+func (r *reader) fail(message string) {
+	r.mistakes = append(r.mistakes, errors.New(pool.Clean(r.path+": "+message)))
+}
