@@ -5,6 +5,9 @@ package workload
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"example.com/poolctl/internal/pool"
 )
 
@@ -17,7 +20,7 @@ type PodRef struct {
 
 func (r PodRef) String() string { return r.Namespace + "/" + r.Name }
 
-// Pod is one pod.
+// Pod is one pod. Replicas share their Labels and Rules, so neither may be changed.
 type Pod struct {
 	PodRef
 	Node string // empty while it is unscheduled
@@ -25,13 +28,81 @@ type Pod struct {
 	Owner string
 	// Status is the word that kubectl would show: Running, Pending, Terminating.
 	Status   string
-	Ready    bool
 	Created  time.Time
 	Requests pool.Resources
+	Labels   map[string]string
+	// Rules is nil for a pod that may go anywhere.
+	Rules *Rules
+	// Claims names its persistent volume claims.
+	Claims []string
+	// Keep is the annotation, if any, that asks autoscalers not to evict it.
+	Keep     string
+	Priority int32
+
+	Ready bool
+	// Starting and Finished are the phases before and after Running.
+	Starting, Finished bool
+	Terminating        bool
+	// Daemon and Mirror pods belong to their node: a DaemonSet or the kubelet put them there.
+	Daemon, Mirror bool
+	EmptyDir       bool
 }
+
+// Evictable reports whether a drain takes the pod off its node, by kubectl's rules.
+func (p *Pod) Evictable() bool { return !p.Mirror && (!p.Daemon || p.Finished) }
+
+// Live reports whether the pod has neither ended nor been told to.
+func (p *Pod) Live() bool { return !p.Finished && !p.Terminating }
+
+// Moves reports whether a controller would replace the pod on another node.
+func (p *Pod) Moves() bool { return p.Evictable() && p.Live() && p.Owner != "" }
+
+// Bare reports whether a drain would end the pod for good.
+func (p *Pod) Bare() bool { return p.Evictable() && p.Live() && p.Owner == "" }
+
+// LosesData reports whether a drain would destroy an emptyDir that is in use.
+func (p *Pod) LosesData() bool { return p.Evictable() && p.Live() && p.EmptyDir }
+
+// Rules are a pod's hard limits on where it runs. Preferences are left out.
+type Rules struct {
+	NodeSelector map[string]string
+	NodeAffinity *corev1.NodeSelector
+	Tolerations  []corev1.Toleration
+	Affinity     []corev1.PodAffinityTerm
+	AntiAffinity []corev1.PodAffinityTerm
+	Spread       []corev1.TopologySpreadConstraint
+	HostPorts    []corev1.ContainerPort
+	// Scheduler is empty for the default one.
+	Scheduler string
+	// Devices is set when the pod has dynamic resource claims.
+	Devices bool
+	// Gated is set while scheduling gates keep the pod from the scheduler.
+	Gated bool
+}
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Namespace, Name string
+	// Selector matches nothing when it is nil, and the whole namespace when it is empty.
+	Selector *metav1.LabelSelector
+	// Allowed is how many healthy pods may go now; Needed must stay.
+	Allowed, Healthy, Needed, Expected int
+	// ReleasesUnready is set when unready pods may always go.
+	ReleasesUnready bool
+}
+
+func (b Budget) String() string { return b.Namespace + "/" + b.Name }
+
+// Claim names a persistent volume claim.
+type Claim struct{ Namespace, Name string }
 
 // Snapshot is a cluster at one moment.
 type Snapshot struct {
-	Nodes []pool.Node
-	Pods  []Pod
+	Nodes   []pool.Node
+	Pods    []Pod
+	Budgets []Budget
+	// Volumes says which nodes can reach a claim's volume, where not all can.
+	Volumes map[Claim]*corev1.NodeSelector
+	// BudgetsUnread and VolumesUnread are set when the cluster would not list them.
+	BudgetsUnread, VolumesUnread bool
 }

@@ -1,0 +1,200 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+const (
+	defaultParallel = 10
+	defaultRetry    = 5 * time.Second
+	// evictionsInFlight is shared by all the nodes of one drain.
+	evictionsInFlight = 32
+	// maxRounds bounds the fight with a controller that ignores the cordon.
+	maxRounds = 5
+)
+
+// DrainRequest says which nodes to empty, and how.
+type DrainRequest struct {
+	// Nodes are already cordoned, all of them, so that no pod moves twice.
+	Nodes []pool.NodeRef
+	// Parallel is how many nodes drain at once; zero means 10.
+	Parallel int
+	// GracePeriod replaces each pod's own. Zero deletes at once.
+	GracePeriod *time.Duration
+	// MayLose lists the bare and emptyDir pods that the user has agreed to lose.
+	MayLose []workload.PodRef
+	// SkipDead is asked from time to time, and from several goroutines, whether
+	// to stop waiting for evicted pods whose kubelet is dead. Nil means no.
+	SkipDead func() bool
+	// Retry is the longest pause before something refused is tried again; zero means 5 s.
+	Retry time.Duration
+}
+
+// drain is what the nodes of one Drain share.
+type drain struct {
+	DrainRequest
+	client  *Client
+	mayLose map[workload.PodRef]bool
+	slots   chan struct{}
+	budgets *budgetWatch
+
+	mu       sync.Mutex
+	progress []NodeProgress
+	report   func([]NodeProgress)
+}
+
+// Drain evicts the pods of some nodes and returns when they are gone. A node
+// that has vanished counts as drained. report, which may be nil, is called
+// serially whenever progress changes, and may keep its argument.
+//
+// Nothing is evicted if any node holds a pod that would be lost without consent.
+// When ctx ends, the error wraps its cause and says what was being waited for.
+func (c *Client) Drain(ctx context.Context, request DrainRequest, report func([]NodeProgress)) error {
+	if request.Parallel < 0 || request.Retry < 0 || request.GracePeriod != nil && *request.GracePeriod < 0 {
+		return errorf(cloud.Invalid, "a drain's parallelism, grace period and retry pause cannot be negative")
+	}
+	request.Retry = cmp.Or(request.Retry, defaultRetry)
+	d := &drain{
+		DrainRequest: request,
+		client:       c,
+		mayLose:      map[workload.PodRef]bool{},
+		slots:        make(chan struct{}, evictionsInFlight),
+		budgets:      newBudgetWatch(ctx, c, request.Retry),
+		report:       report,
+	}
+	defer d.budgets.stop()
+	for _, pod := range request.MayLose {
+		d.mayLose[pod] = true
+	}
+	nodes := make([]*nodeDrain, len(request.Nodes))
+	for i, ref := range request.Nodes {
+		nodes[i] = &nodeDrain{drain: d, index: i, ref: ref}
+		d.progress = append(d.progress, NodeProgress{Node: ref.Name})
+	}
+
+	err := forEach(ctx, nodes, sideBySide, (*nodeDrain).survey)
+	if err == nil {
+		err = forEach(ctx, nodes, cmp.Or(request.Parallel, defaultParallel), (*nodeDrain).empty)
+	}
+	if err != nil && ctx.Err() != nil {
+		cause := context.Cause(ctx)
+		if errors.Is(cause, context.DeadlineExceeded) {
+			return interruption{errorf(cloud.Other, "timed out; still draining %s", d.unfinished()), cause}
+		}
+		return interruption{errorf(cloud.Other, "%v; still draining %s", cause, d.unfinished()), cause}
+	}
+	return err
+}
+
+func forEach(ctx context.Context, nodes []*nodeDrain, limit int, do func(*nodeDrain, context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for _, node := range nodes {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(node, ctx)
+		})
+	}
+	return group.Wait()
+}
+
+// update changes one node's progress, and reports if that made a difference.
+func (d *drain) update(index int, change func(*NodeProgress)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	before := d.progress[index]
+	change(&d.progress[index])
+	if d.progress[index] != before && d.report != nil {
+		d.report(slices.Clone(d.progress))
+	}
+}
+
+func (d *drain) unfinished() string {
+	var waiting, others []string
+	for _, node := range d.progress {
+		switch {
+		case node.Done:
+		case node.Waiting != "":
+			waiting = append(waiting, node.Node+" ("+node.Waiting+")")
+		default:
+			others = append(others, node.Node)
+		}
+	}
+	return pool.Few(append(waiting, others...))
+}
+
+// checkLosses refuses pods that would be lost without the user's consent.
+func (d *drain) checkLosses(node string, pods []workload.Pod) error {
+	var losses []string
+	for _, pod := range pods {
+		switch {
+		case d.mayLose[pod.PodRef]:
+		case pod.Bare():
+			losses = append(losses, pod.String()+" (no controller)")
+		case pod.LosesData():
+			losses = append(losses, pod.String()+" (emptyDir data)")
+		}
+	}
+	if losses == nil {
+		return nil
+	}
+	return errorf(cloud.Invalid, "draining %s would lose %s, which the plan did not cover; plan again", node, pool.Few(losses))
+}
+
+// CheckEmpty fails with Busy unless the node is still cordoned and holds nothing
+// that a drain would evict. A node that is gone passes. With skipDead, so does
+// one whose dead kubelet holds only pods that are already evicted.
+func (c *Client) CheckEmpty(ctx context.Context, ref pool.NodeRef, skipDead bool) error {
+	node, pods, _, err := c.remaining(ctx, ref)
+	if err != nil || node == nil {
+		return err
+	}
+	if !node.Cordoned {
+		return uncordoned(ref)
+	}
+	if skipDead && node.Dead {
+		pods = slices.DeleteFunc(pods, func(pod workload.Pod) bool { return pod.Terminating })
+	}
+	if len(pods) > 0 {
+		return errorf(cloud.Busy, "%s still holds %s", ref.Name, podNames(pods))
+	}
+	return nil
+}
+
+// remaining reads a node, and those of its pods that a drain takes. The node is nil if it is gone.
+func (c *Client) remaining(ctx context.Context, ref pool.NodeRef) (node *pool.Node, pods []workload.Pod, version string, err error) {
+	// Pods first: if the node is still the same one afterwards, they were its pods and not a successor's.
+	if pods, version, err = c.podsOn(ctx, ref.Name); err != nil {
+		return nil, nil, "", err
+	}
+	if node, err = c.node(ctx, ref); err != nil || node == nil {
+		return nil, nil, "", err
+	}
+	return node, slices.DeleteFunc(pods, func(pod workload.Pod) bool { return !pod.Evictable() }), version, nil
+}
+
+func uncordoned(node pool.NodeRef) error {
+	return errorf(cloud.Busy, "%s is no longer cordoned", node.Name)
+}
+
+func podNames(pods []workload.Pod) string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.String()
+	}
+	slices.Sort(names)
+	return pool.Few(names)
+}

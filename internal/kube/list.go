@@ -1,0 +1,118 @@
+package kube
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+
+	"example.com/poolctl/internal/cloud"
+)
+
+const (
+	pageSize = "500"
+	// listRetries is how often a page is asked for again after a dropped connection or a Retry-After.
+	listRetries = 2
+	// listRestarts is how often a list begins again because its pages expired.
+	listRestarts = 2
+	// watchLifetime bounds how long a watch that has silently died can hide a change.
+	watchLifetime = time.Minute
+)
+
+// query is a collection, or the part of it that its selectors pick.
+type query struct {
+	api                 *rest.RESTClient
+	namespace, resource string
+	fields, labels      string
+}
+
+func (q query) request() *rest.Request {
+	request := q.api.Get().NamespaceIfScoped(q.namespace, q.namespace != "").Resource(q.resource)
+	if q.fields != "" {
+		request.Param("fieldSelector", q.fields)
+	}
+	if q.labels != "" {
+		request.Param("labelSelector", q.labels)
+	}
+	return request
+}
+
+type pageOf[L any] interface {
+	*L
+	runtime.Object
+	metav1.ListInterface
+}
+
+// list reads a collection, and returns it with the version to watch from.
+// reduce appends what it keeps of a page, so that only one is ever held whole.
+func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func([]T, P) []T) (kept []T, version string, err error) {
+	next, seen := "", map[string]bool{}
+	for restarts := 0; ; {
+		request := q.request().Param("limit", pageSize).MaxRetries(listRetries)
+		if next != "" {
+			request.Param("continue", next)
+		}
+		page := P(new(L))
+		err := send(ctx, request, page)
+		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < listRestarts {
+			kept, next, seen, restarts = nil, "", map[string]bool{}, restarts+1
+			continue
+		}
+		if err != nil {
+			return nil, "", err
+		}
+		kept, next = reduce(kept, page), page.GetContinue()
+		switch {
+		case page.GetResourceVersion() == "":
+			// Any JSON object decodes as an empty list, and an empty node may be deleted.
+			return nil, "", errorf(cloud.Unavailable, "the reply is not a Kubernetes list; a proxy may be in the way")
+		case next == "":
+			return kept, page.GetResourceVersion(), nil
+		case seen[next]:
+			return nil, "", errorf(cloud.Unavailable, "the server's pages never end")
+		}
+		seen[next] = true
+	}
+}
+
+// follow reports a collection's changes since version until the watch ends,
+// for whatever reason. The caller then lists again, which finds any lasting fault.
+func follow[T runtime.Object](ctx context.Context, q query, version string, changed func(object T, deleted bool)) {
+	ctx, cancel := context.WithTimeout(ctx, watchLifetime)
+	defer cancel()
+	watcher, err := q.request().Param("watch", "true").Param("resourceVersion", version).MaxRetries(0).Watch(ctx)
+	if err != nil {
+		return
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		object, ok := event.Object.(T)
+		if !ok {
+			return
+		}
+		changed(object, event.Type == watch.Deleted)
+	}
+}
+
+// backoff is a pause that doubles each time, up to a limit.
+type backoff struct{ last, limit time.Duration }
+
+func (b *backoff) next() time.Duration {
+	const first = 50 * time.Millisecond
+	b.last = min(max(2*b.last, first), b.limit)
+	return b.last
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,74 @@
+package kube
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"example.com/poolctl/internal/workload"
+)
+
+// fewNodes is the most nodes whose pods are asked for node by node. Each such
+// request may cost the server a pass over all pods.
+const fewNodes = 32
+
+// PodsOn lists the pods of the named nodes.
+func (c *Client) PodsOn(ctx context.Context, nodes []string) ([]workload.Pod, error) {
+	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
+	nodes = slices.DeleteFunc(nodes, func(name string) bool { return name == "" })
+	if len(nodes) > fewNodes {
+		pods, _, err := c.pods(ctx, c.podQuery(""), func(p *corev1.Pod) bool {
+			_, wanted := slices.BinarySearch(nodes, p.Spec.NodeName)
+			return wanted
+		})
+		return pods, err
+	}
+
+	found := make([][]workload.Pod, len(nodes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(sideBySide)
+	for i, node := range nodes {
+		group.Go(func() (err error) {
+			found[i], _, err = c.podsOn(ctx, node)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(found...), nil
+}
+
+// PendingPods lists the pods that wait for a node.
+func (c *Client) PendingPods(ctx context.Context) ([]workload.Pod, error) {
+	pods, _, err := c.pods(ctx, c.podQuery(onNode("")), func(p *corev1.Pod) bool {
+		return p.Spec.NodeName == "" && p.DeletionTimestamp == nil && !finished(p)
+	})
+	return pods, err
+}
+
+func (c *Client) podsOn(ctx context.Context, node string) (pods []workload.Pod, version string, err error) {
+	return c.pods(ctx, c.podQuery(onNode(node)), func(p *corev1.Pod) bool { return p.Spec.NodeName == node })
+}
+
+func (c *Client) pods(ctx context.Context, q query, keep func(*corev1.Pod) bool) (pods []workload.Pod, version string, err error) {
+	reducer := newPodReducer()
+	pods, version, err = list(ctx, q, func(kept []workload.Pod, page *corev1.PodList) []workload.Pod {
+		for i := range page.Items {
+			if pod := &page.Items[i]; keep(pod) {
+				kept = append(kept, reducer.reduce(pod))
+			}
+		}
+		return kept
+	})
+	return pods, version, c.explain(ctx, "list pods", err)
+}
+
+func (c *Client) podQuery(selector string) query {
+	return query{api: c.core, resource: "pods", fields: selector}
+}
+
+func onNode(name string) string { return fields.OneTermEqualSelector("spec.nodeName", name).String() }

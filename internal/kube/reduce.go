@@ -1,0 +1,167 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/resource"
+
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+// podReducer makes compact pods. What replicas have in common is stored once.
+type podReducer struct {
+	words  map[string]string
+	labels map[string]map[string]string
+	rules  map[string]*workload.Rules
+}
+
+func newPodReducer() *podReducer {
+	return &podReducer{words: map[string]string{}, labels: map[string]map[string]string{}, rules: map[string]*workload.Rules{}}
+}
+
+func (r *podReducer) reduce(p *corev1.Pod) workload.Pod {
+	pod := workload.Pod{
+		PodRef:      workload.PodRef{Namespace: r.word(p.Namespace), Name: pool.Clean(p.Name), UID: string(p.UID)},
+		Node:        r.word(p.Spec.NodeName),
+		Status:      r.word(statusWord(p)),
+		Created:     p.CreationTimestamp.Time,
+		Requests:    reduceResources(resource.PodRequests(p, resource.PodResourcesOptions{})),
+		Labels:      shared(r.labels, labels.Set(p.Labels).String(), p.Labels),
+		Starting:    p.Status.Phase == corev1.PodPending,
+		Finished:    finished(p),
+		Terminating: p.DeletionTimestamp != nil,
+		Ready: slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+	pod.Requests.Pods = 1
+	_, pod.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
+	if p.Spec.Priority != nil {
+		pod.Priority = *p.Spec.Priority
+	}
+	if owner := metav1.GetControllerOfNoCopy(p); owner != nil {
+		pod.Owner = r.word(owner.Kind + "/" + owner.Name)
+		// Other groups' DaemonSets (OpenKruise's) would put the pod straight back too.
+		pod.Daemon = owner.Kind == "DaemonSet"
+	}
+	if p.Annotations[safeToEvict] == "false" {
+		pod.Keep = safeToEvict + "=false"
+	} else if value := p.Annotations[doNotDisrupt]; value != "" && value != "false" {
+		pod.Keep = r.word(doNotDisrupt + "=" + value)
+	}
+	for _, volume := range p.Spec.Volumes {
+		pod.EmptyDir = pod.EmptyDir || volume.EmptyDir != nil
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			pod.Claims = append(pod.Claims, claim.ClaimName)
+		}
+	}
+	if pod.Daemon || pod.Mirror {
+		// Their affinity names their own node, and would make each one's rules unique.
+		p.Spec.Affinity = nil
+	}
+	pod.Rules = r.sharedRules(&p.Spec)
+	return pod
+}
+
+func (r *podReducer) word(text string) string { return shared(r.words, text, pool.Clean(text)) }
+
+// shared returns the first value that was stored under key.
+func shared[V any](seen map[string]V, key string, value V) V {
+	if first, ok := seen[key]; ok {
+		return first
+	}
+	seen[key] = value
+	return value
+}
+
+func (r *podReducer) sharedRules(spec *corev1.PodSpec) *workload.Rules {
+	var ports []corev1.ContainerPort
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			for _, port := range containers[i].Ports {
+				if port.HostPort > 0 {
+					ports = append(ports, port)
+				}
+			}
+		}
+	}
+	placement := corev1.PodSpec{
+		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName,
+		ResourceClaims: spec.ResourceClaims, SchedulingGates: spec.SchedulingGates,
+		Containers: []corev1.Container{{Ports: ports}},
+	}
+	key, err := placement.Marshal()
+	if err != nil {
+		return rulesOf(spec, ports)
+	}
+	if r.rules[string(key)] == nil {
+		r.rules[string(key)] = rulesOf(spec, ports)
+	}
+	return r.rules[string(key)]
+}
+
+func rulesOf(spec *corev1.PodSpec, hostPorts []corev1.ContainerPort) *workload.Rules {
+	rules := &workload.Rules{
+		NodeSelector: spec.NodeSelector,
+		Tolerations:  spec.Tolerations,
+		HostPorts:    hostPorts,
+		Devices:      len(spec.ResourceClaims) > 0,
+		Gated:        len(spec.SchedulingGates) > 0,
+	}
+	if spec.SchedulerName != corev1.DefaultSchedulerName {
+		rules.Scheduler = pool.Clean(spec.SchedulerName)
+	}
+	for _, spread := range spec.TopologySpreadConstraints {
+		if spread.WhenUnsatisfiable == corev1.DoNotSchedule {
+			rules.Spread = append(rules.Spread, spread)
+		}
+	}
+	if affinity := spec.Affinity; affinity != nil {
+		if affinity.NodeAffinity != nil {
+			rules.NodeAffinity = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		}
+		if affinity.PodAffinity != nil {
+			rules.Affinity = affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		}
+		if affinity.PodAntiAffinity != nil {
+			rules.AntiAffinity = affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		}
+	}
+	return rules
+}
+
+func finished(p *corev1.Pod) bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
+// statusWord follows the STATUS column of kubectl get pods, short of its counts of init containers.
+func statusWord(p *corev1.Pod) string {
+	if p.DeletionTimestamp != nil && !finished(p) {
+		return "Terminating"
+	}
+	if p.Status.Phase == corev1.PodSucceeded {
+		return "Completed"
+	}
+	for _, container := range p.Status.InitContainerStatuses {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing" {
+			return "Init:" + waiting.Reason
+		}
+	}
+	for _, container := range p.Status.ContainerStatuses {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" {
+			return waiting.Reason
+		}
+		if stopped := container.State.Terminated; stopped != nil && stopped.ExitCode != 0 {
+			return cmp.Or(p.Status.Reason, stopped.Reason, "Error")
+		}
+	}
+	return cmp.Or(p.Status.Reason, string(p.Status.Phase), string(corev1.PodPending))
+}

@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// Snapshot reads all that a drain's preview needs. Budgets and volumes that
+// the user may not list are marked as unread, which the preview reports.
+func (c *Client) Snapshot(ctx context.Context) (workload.Snapshot, error) {
+	var snap workload.Snapshot
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		snap.Nodes, err = c.Nodes(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		snap.Pods, _, err = c.pods(ctx, c.podQuery(""), func(*corev1.Pod) bool { return true })
+		return err
+	})
+	group.Go(func() (err error) {
+		snap.Budgets, _, err = c.budgets(ctx)
+		snap.BudgetsUnread = err != nil
+		return unlessWithheld(err)
+	})
+	group.Go(func() (err error) {
+		snap.Volumes, err = c.volumes(ctx)
+		snap.VolumesUnread = err != nil
+		return unlessWithheld(err)
+	})
+	if err := group.Wait(); err != nil {
+		return workload.Snapshot{}, err
+	}
+	return snap, nil
+}
+
+func unlessWithheld(err error) error {
+	if kind := cloud.KindOf(err); kind == cloud.Permission || kind == cloud.NotFound {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) budgetQuery() query { return query{api: c.policy, resource: "poddisruptionbudgets"} }
+
+func (c *Client) budgets(ctx context.Context) (budgets []workload.Budget, version string, err error) {
+	budgets, version, err = list(ctx, c.budgetQuery(), func(kept []workload.Budget, page *policyv1.PodDisruptionBudgetList) []workload.Budget {
+		for i := range page.Items {
+			kept = append(kept, reduceBudget(&page.Items[i]))
+		}
+		return kept
+	})
+	return budgets, version, c.explain(ctx, "list disruption budgets", err)
+}
+
+func reduceBudget(b *policyv1.PodDisruptionBudget) workload.Budget {
+	policy := b.Spec.UnhealthyPodEvictionPolicy
+	return workload.Budget{
+		Namespace:       pool.Clean(b.Namespace),
+		Name:            pool.Clean(b.Name),
+		Selector:        b.Spec.Selector,
+		Allowed:         int(b.Status.DisruptionsAllowed),
+		Healthy:         int(b.Status.CurrentHealthy),
+		Needed:          int(b.Status.DesiredHealthy),
+		Expected:        int(b.Status.ExpectedPods),
+		ReleasesUnready: policy != nil && *policy == policyv1.AlwaysAllow,
+	}
+}
+
+// volumes needs no list of claims, since a bound volume names its own.
+func (c *Client) volumes(ctx context.Context) (map[workload.Claim]*corev1.NodeSelector, error) {
+	type binding struct {
+		claim workload.Claim
+		reach *corev1.NodeSelector
+	}
+	bindings, _, err := list(ctx, query{api: c.core, resource: "persistentvolumes"}, func(kept []binding, page *corev1.PersistentVolumeList) []binding {
+		for i := range page.Items {
+			volume := &page.Items[i]
+			// A released volume still names a claim, which may now be bound to another.
+			stale := volume.Status.Phase == corev1.VolumeReleased || volume.Status.Phase == corev1.VolumeFailed
+			if claim, reach := volume.Spec.ClaimRef, reachOf(volume); claim != nil && reach != nil && !stale {
+				kept = append(kept, binding{workload.Claim{Namespace: claim.Namespace, Name: claim.Name}, reach})
+			}
+		}
+		return kept
+	})
+	volumes := make(map[workload.Claim]*corev1.NodeSelector, len(bindings))
+	for _, b := range bindings {
+		volumes[b.claim] = b.reach
+	}
+	return volumes, c.explain(ctx, "list volumes", err)
+}
+
+// reachOf returns a volume's node affinity, or else what its zone label amounts to.
+func reachOf(volume *corev1.PersistentVolume) *corev1.NodeSelector {
+	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
+		return affinity.Required
+	}
+	zoneLabels := []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone}
+	for _, label := range zoneLabels {
+		if zones := volume.Labels[label]; zones != "" {
+			var reach corev1.NodeSelector
+			for _, key := range zoneLabels {
+				reach.NodeSelectorTerms = append(reach.NodeSelectorTerms, corev1.NodeSelectorTerm{
+					MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: strings.Split(zones, "__")}},
+				})
+			}
+			return &reach
+		}
+	}
+	return nil
+}
