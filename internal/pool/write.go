@@ -38,6 +38,9 @@ type Write struct {
 	Version string `json:"version,omitempty"`
 	// Once marks a write that must never be resent on a guess.
 	Once bool `json:"once,omitempty"`
+	// Withdraws marks a Resize that only gives up machines that never came. It
+	// is not sent if they have come since, when it would destroy them.
+	Withdraws bool `json:"withdraws,omitempty"`
 	// Secrets holds the values of secret Changes, and only while sending.
 	Secrets Secrets `json:"-"`
 }

@@ -1,0 +1,104 @@
+package pool
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func cceSection() section {
+	return section{
+		common: []Field{
+			{Path: PathDesired, Effect: InPlace, Wire: "spec.initialNodeCount", Terraform: "initial_node_count"},
+			{Path: PathMin, Effect: InPlace, Wire: "spec.autoscaling.minNodeCount", Terraform: "min_node_count", Help: "Fewest nodes that the autoscaler leaves."},
+			{Path: PathMax, Effect: InPlace, Wire: "spec.autoscaling.maxNodeCount", Terraform: "max_node_count", Help: "Most nodes that the autoscaler asks for."},
+			{Path: PathAutoscale, Effect: InPlace, Wire: "spec.autoscaling.enable", Terraform: "scall_enable"},
+			{
+				Path: PathInstanceTypes, Effect: Fixed, Why: "CCE fixes it; add a scale group for another flavor",
+				Wire: "spec.nodeTemplate.flavor,one", Terraform: "flavor_id",
+				Help: "Flavor of the default scale group.", Limits: Limits{Count: span("0..1")},
+			},
+			{
+				Path: PathImage, Effect: NewNodesOnly, Wire: "spec.nodeTemplate.os", Terraform: "os",
+				Limits: Limits{Hints: []string{"Huawei Cloud EulerOS 2.0", "EulerOS 2.9", "Ubuntu 22.04"}},
+			},
+			{Path: PathLabels, Effect: InPlace, Wire: "spec.nodeTemplate.k8sTags", Terraform: "labels", Limits: Limits{Count: span("0..20")}},
+			{Path: PathTaints, Effect: InPlace, Wire: "spec.nodeTemplate.taints", Terraform: "taints", Limits: Limits{Count: span("0..20")}},
+		},
+		rules:   cceRules,
+		formats: map[string]func(string) error{"cce-group": checkCCEGroupName},
+	}
+}
+
+func checkCCEGroupName(name string) error {
+	if valid, _ := regexp.MatchString(`^[a-z]([a-z0-9-]*[a-z0-9])?$`, name); !valid || name == CCEDefaultGroup {
+		return errors.New(`takes lower-case letters, digits and inner hyphens, a letter first, and cannot be "default"`)
+	}
+	return nil
+}
+
+// cceProblems collects the rules that are broken.
+type cceProblems []Problem
+
+func (ps *cceProblems) when(broken bool, path Path, format string, args ...any) {
+	if broken {
+		*ps = append(*ps, problemf(path, format, args...))
+	}
+}
+
+func cceRules(spec Spec, creating bool) []Problem {
+	var ps cceProblems
+	c := Or(spec.CCE, CCE{})
+	ps.when(spec.Image == nil, PathImage, "is required")
+	ps.when(c.RootVolume.Type == nil, "cce.root_volume.type", "is required")
+	ps.when(c.RootVolume.Size == nil, "cce.root_volume.size", "is required")
+	if creating {
+		ps.when(len(spec.InstanceTypes) == 0, PathInstanceTypes, "is required")
+		ps.when(c.Zone == nil, "cce.zone", "is required")
+		ps.when(c.Login == CCELogin{}, "cce.login.key_pair", "is required, unless cce.login.password is set")
+	}
+	ps.when(c.Login.KeyPair != nil && c.Login.Password != nil, "cce.login.password", "cannot be set together with cce.login.key_pair")
+	ps.when(Or(spec.Size.Autoscale, false) && spec.Size.Max == nil, PathMax, "is required for autoscaling")
+	ps.when(Or(spec.Size.Min, 0) > 0 && spec.Size.Max == nil, PathMax, "is required beside a minimum")
+	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
+		ps.when(strings.HasPrefix(key, CCELabelPrefix), PathLabels.Join(key), "is a label that CCE sets itself")
+	}
+	ps.checkVolumes(c)
+	ps.checkScaleGroups(c.ScaleGroups)
+	ps.checkBilling(c.Billing)
+	return ps
+}
+
+func (ps *cceProblems) checkVolumes(c CCE) {
+	if size := c.RootVolume.Size; size != nil {
+		ps.when(*size < 40 || *size > 1024, "cce.root_volume.size", "must be 40 to 1024, not %d", *size)
+	}
+	for i, volume := range c.DataVolumes {
+		ps.when(volume.Type == nil || volume.Size == nil, "cce.data_volumes", "item %d needs a type and a size", i+1)
+	}
+}
+
+func (ps *cceProblems) checkScaleGroups(groups []CCEScaleGroup) {
+	const path = "cce.scale_groups"
+	seen := map[string]bool{}
+	for i, g := range groups {
+		name := Or(g.Name, "")
+		ps.when(name == "" || g.Flavor == nil || g.Zone == nil, path, "item %d needs a name, a flavor and a zone", i+1)
+		ps.when(name != "" && seen[name], path, "%s is given twice", Clean(name))
+		ps.when(Or(g.Min, 0) > Or(g.Max, 0), path, "item %d has a minimum above its maximum", i+1)
+		seen[name] = true
+	}
+}
+
+func (ps *cceProblems) checkBilling(b CCEBilling) {
+	if Or(b.Mode, CCEPayPerUse) != CCEPrepaid {
+		ps.when(b.Period != nil || b.PeriodUnit != nil, "cce.billing.period", "is only for prepaid billing")
+		return
+	}
+	ps.when(b.Period == nil, "cce.billing.period", "is required for prepaid billing")
+	ps.when(b.PeriodUnit == nil, "cce.billing.period_unit", "is required for prepaid billing")
+	ps.when(Or(b.PeriodUnit, "") == "year" && Or(b.Period, 1) != 1, "cce.billing.period", "must be 1 when the unit is year")
+	ps.when(b.Market != nil, "cce.billing.market", "spot machines cannot be prepaid")
+}
