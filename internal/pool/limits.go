@@ -66,7 +66,10 @@ func span(text string) *Span {
 }
 
 func splitTag(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '|' })
+	if text == "" {
+		return nil
+	}
+	return strings.Split(text, "|")
 }
 
 func (l Limits) refinedBy(other Limits) Limits {
