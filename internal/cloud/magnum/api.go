@@ -1,0 +1,138 @@
+package magnum
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/singleflight"
+
+	"example.com/poolctl/internal/cloud"
+)
+
+// api makes Magnum's requests. Bodies pass through gophercloud raw, because its
+// node group type cannot tell a null from a zero.
+type api struct {
+	client      *cloud.Client
+	credentials credentials
+	endpoint    string // in place of the catalog's
+
+	session atomic.Pointer[session]
+	logins  singleflight.Group
+}
+
+const requestIDHeader = "X-Openstack-Request-Id"
+
+type reply struct {
+	body      []byte
+	requestID string
+}
+
+// exchange makes one request. A nil body is none.
+func exchange(ctx context.Context, service *gophercloud.ServiceClient, method, path string, body json.RawMessage) (reply, error) {
+	options := gophercloud.RequestOpts{
+		KeepResponseBody: true,
+		OkCodes:          []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
+	}
+	if body != nil {
+		options.JSONBody = body
+	}
+	response, err := service.Request(ctx, method, service.ServiceURL(path), &options)
+	if err != nil {
+		return reply{}, translate(err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusNoContent && !(gjson.ValidBytes(text) && gjson.ParseBytes(text).IsObject()) {
+		return reply{}, cloud.Unreadable(response.StatusCode)
+	}
+	return reply{text, response.Header.Get(requestIDHeader)}, nil
+}
+
+// ask makes a request that changes nothing. If the token is refused, it signs in once more.
+func ask[T any](ctx context.Context, a *api, method, path string, body json.RawMessage) (answer T, err error) {
+	for range 2 {
+		var s *session
+		if s, err = a.signIn(ctx); err != nil {
+			return answer, err
+		}
+		err = a.client.Read(ctx, func() error {
+			got, err := exchange(ctx, s.magnum, method, path, body)
+			if err == nil && json.Unmarshal(got.body, &answer) != nil {
+				return cloud.Unreadable(http.StatusOK)
+			}
+			return err
+		})
+		if cloud.KindOf(err) != cloud.Credentials {
+			break
+		}
+		a.session.CompareAndSwap(s, nil)
+	}
+	return answer, err
+}
+
+func get[T any](ctx context.Context, a *api, path string) (T, error) {
+	return ask[T](ctx, a, http.MethodGet, path, nil)
+}
+
+// list follows the pages under key. It takes only the marker from a next link,
+// whose scheme and host are often wrong behind a proxy, and must not get the token.
+func list[T any](ctx context.Context, a *api, path, key string) ([]T, error) {
+	var all []T
+	followed := map[string]bool{}
+	for query := ""; !followed[query] && len(followed) < cloud.MaxPages; {
+		followed[query] = true
+		page, err := get[map[string]json.RawMessage](ctx, a, path+query)
+		if err != nil {
+			return nil, err
+		}
+		var items []T
+		if json.Unmarshal(page[key], &items) != nil || items == nil {
+			return nil, cloud.Unreadable(http.StatusOK)
+		}
+		all = append(all, items...)
+		next := gjson.ParseBytes(page["next"]).String()
+		if next == "" {
+			return all, nil
+		}
+		_, linked, _ := strings.Cut(next, "?")
+		values, _ := url.ParseQuery(linked)
+		query = "?marker=" + url.QueryEscape(values.Get("marker"))
+	}
+	return nil, cloud.ErrEndlessPaging
+}
+
+// translate reads the error forms of Magnum and of Keystone.
+func translate(err error) *cloud.Error {
+	response, answered := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
+	if !answered {
+		if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
+			return cloud.Unreadable(http.StatusOK)
+		}
+		return cloud.AsError(err)
+	}
+	body, failure := gjson.ParseBytes(response.Body), cloud.Unreadable(response.Actual)
+	message := cmp.Or(body.Get("errors.0.detail").String(), body.Get("errors.0.title").String(), body.Get("error.message").String(), body.Get("description").String())
+	if message != "" && gjson.ValidBytes(response.Body) {
+		// Magnum's own codes are "client" and "server", so the status says more.
+		failure = &cloud.Error{Kind: cloud.KindOfStatus(response.Actual), Message: message, Code: "HTTP " + strconv.Itoa(response.Actual)}
+	}
+	if response.Actual == http.StatusNotAcceptable {
+		failure.Kind, failure.Message = cloud.Unsupported, "this Magnum lacks API version "+microversion+", which came with Magnum 12"
+	}
+	if seconds, err := strconv.Atoi(response.ResponseHeader.Get("Retry-After")); err == nil {
+		failure.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	failure.RequestID = response.ResponseHeader.Get(requestIDHeader)
+	return failure
+}

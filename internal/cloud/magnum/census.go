@@ -1,0 +1,115 @@
+package magnum
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// census is what can be known of a group's machines.
+type census struct {
+	machines []pool.Machine
+	// whole is set when there are no others.
+	whole bool
+}
+
+func (c census) running() (n int) {
+	for _, m := range c.machines {
+		if m.State == pool.MachineRunning {
+			n++
+		}
+	}
+	return n
+}
+
+// among returns those of the targets that the group still has.
+func (c census) among(targets []pool.Machine) []pool.Machine {
+	return slices.DeleteFunc(slices.Clone(targets), func(target pool.Machine) bool { return !slices.ContainsFunc(c.machines, target.Same) })
+}
+
+// byAddress is Magnum's own account. Only the Heat driver gives one, and only on success.
+func (s state) byAddress() census {
+	g := s.group
+	found := census{whole: s.cluster.driver() == heat && !g.Status.failed() && (g.Addresses != nil || g.counts(0))}
+	for _, address := range g.Addresses {
+		if address != "" {
+			found.machines = append(found.machines, pool.Machine{Address: address, State: pool.MachineRunning})
+		}
+	}
+	return found
+}
+
+// count asks Heat only after a failure, which leaves Magnum with the addresses from before.
+func (a *adapter) count(ctx context.Context, now state) census {
+	if now.group.Status.failed() {
+		return a.servers(ctx, now)
+	}
+	return now.byAddress()
+}
+
+// servers lists a group's servers by id. Many clouds keep Heat from their
+// users, so any failure falls back on the addresses.
+func (a *adapter) servers(ctx context.Context, now state) census {
+	if now.session.heat == nil || now.cluster.driver() != heat || now.group.StackID == "" {
+		return now.byAddress()
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var stack struct {
+		Resources []struct {
+			Name   string `json:"resource_name"`
+			Type   string `json:"resource_type"`
+			Status status `json:"resource_status"`
+			ID     string `json:"physical_resource_id"`
+		} `json:"resources"`
+	}
+	err := a.client.Read(ctx, func() error {
+		got, err := exchange(ctx, now.session.heat, http.MethodGet, "stacks/"+url.PathEscape(now.group.StackID)+"/resources?nested_depth=2", nil)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(got.body, &stack)
+	})
+	if err != nil {
+		return now.byAddress()
+	}
+
+	// The default groups share one stack.
+	name := "kube-minion"
+	if now.group.isMaster() {
+		name = "kube-master"
+	}
+	var found census
+	for _, r := range stack.Resources {
+		if r.Type != "OS::Nova::Server" || !strings.HasPrefix(r.Name, name) {
+			continue
+		}
+		found.whole = true
+		if r.ID != "" && r.Status != "DELETE_COMPLETE" {
+			found.machines = append(found.machines, pool.Machine{ID: r.ID, Provider: r.ID, State: machineState(r.Status)})
+		}
+	}
+	// With no server in sight, the stack is empty or laid out in a way not known here.
+	if !found.whole {
+		return now.byAddress()
+	}
+	return found
+}
+
+func machineState(s status) pool.MachineState {
+	switch {
+	case s.failed():
+		return pool.MachineFailed
+	case s.action() == "DELETE":
+		return pool.MachineDeleting
+	case s == "CREATE_IN_PROGRESS":
+		return pool.MachineStarting
+	}
+	return pool.MachineRunning
+}

@@ -1,0 +1,184 @@
+package magnum
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+var (
+	unseen = cloud.Progress{Phase: cloud.Unseen}
+	done   = cloud.Progress{Phase: cloud.Done}
+)
+
+func working(format string, args ...any) cloud.Progress {
+	return cloud.Progress{Phase: cloud.Working, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Check never goes by the status alone: just after a write it is still the previous one's.
+func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	id := ref.ID
+	if w.Verb == pool.Create {
+		id = cmp.Or(receipt.PoolID, ref.Name)
+	}
+	now, err := a.read(ctx, ref.ClusterID, id)
+	switch missing := cloud.KindOf(err) == cloud.NotFound; {
+	case missing && w.Verb == pool.Delete:
+		return done, nil
+	case missing && w.Verb == pool.Create && now.cluster.UUID != "":
+		return unseen, nil
+	case err != nil:
+		return cloud.Progress{}, err
+	}
+	o := observation{now, w, receipt}
+	switch w.Verb {
+	case pool.Resize:
+		return o.resize(a.count(ctx, now)), nil
+	case pool.Update:
+		return o.bounds(), nil
+	case pool.Remove:
+		if now.cluster.driver() != heat {
+			return o.resize(census{}), nil // the count is all that these drivers show
+		}
+		return o.removal(a.servers(ctx, now)), nil
+	case pool.Create:
+		return o.creation(a.count(ctx, now)), nil
+	case pool.Delete:
+		return o.deletion(), nil
+	case pool.Upgrade:
+		target, err := a.targetTemplate(ctx, now, w)
+		return o.upgrade(target), err
+	}
+	return cloud.Progress{}, cloud.Errorf(cloud.Unsupported, "Magnum has no call to %s", w.Verb)
+}
+
+// observation is a write beside the state that should show it.
+type observation struct {
+	state
+	write   pool.Write
+	receipt cloud.Receipt
+}
+
+// untouched reports whether the group is known to be as it was before the write.
+func (o observation) untouched() bool { return o.receipt.Mark == o.mark() }
+
+// failedSince reports whether the group, sound before an accepted write, has failed.
+// The conductor then may have put the old values back.
+func (o observation) failedSince() bool {
+	return o.receipt.Accepted && o.group.Status.failed() && !o.untouched()
+}
+
+func (o observation) failure() cloud.Progress {
+	reason := o.scrub(cmp.Or(o.group.Reason, string(o.group.Status)))
+	return cloud.Progress{Phase: cloud.Failed, Kind: kindOfReason(reason), Detail: reason}
+}
+
+// shortOf is a failure that says how many of the wanted machines there are. It
+// names no shortfall on a guess, since withdrawing too much would destroy machines.
+func (o observation) shortOf(wanted int, found census) cloud.Progress {
+	failure := o.failure()
+	switch got := found.running(); {
+	case got >= wanted:
+	case found.whole:
+		failure.Detail, failure.Shortfall = fmt.Sprintf("got %d of %d: %s", got, wanted, failure.Detail), wanted-got
+	case got > 0:
+		failure.Detail = fmt.Sprintf("got at least %d of %d: %s", got, wanted, failure.Detail)
+	}
+	return failure
+}
+
+func (o observation) resize(found census) cloud.Progress {
+	wanted, _ := wantedCount(o.write)
+	status := o.group.Status
+	switch {
+	case !o.group.counts(wanted) && o.failedSince():
+		return o.failure()
+	case !o.group.counts(wanted), status.failed() && o.untouched():
+		return unseen
+	case status.failed():
+		return o.shortOf(wanted, found)
+	case !status.complete():
+		return working("Magnum is at %s, on the way to %s", status, pool.Count(wanted, "machine"))
+	case !found.whole || len(found.machines) == wanted:
+		return done
+	case o.receipt.Accepted:
+		return working("%d of %d machines", len(found.machines), wanted)
+	}
+	return unseen
+}
+
+// bounds goes by the values: after a PATCH the group returns to its earlier status, even a failed one.
+func (o observation) bounds() cloud.Progress {
+	for _, c := range o.write.Changes {
+		wanted, _ := pool.As[int](c.To) // an unset bound is 0 to Magnum
+		if c.Path == pool.PathMin && o.group.Min == wanted || c.Path == pool.PathMax && o.group.Max == wanted {
+			continue
+		}
+		if o.failedSince() {
+			return o.failure()
+		}
+		return unseen
+	}
+	if o.group.Status.inProgress() {
+		return working("Magnum is at %s", o.group.Status)
+	}
+	return done
+}
+
+func (o observation) removal(found census) cloud.Progress {
+	status, left := o.group.Status, found.among(o.write.Targets)
+	gone := found.whole && len(left) == 0
+	begun := o.lowered(o.write) || o.receipt.Accepted && !o.untouched()
+	switch {
+	case status.inProgress() && (begun || gone || o.write.Replace):
+		return working("Magnum is at %s, removing %s", status, pool.Count(len(o.write.Targets), "machine"))
+	case gone && (status.complete() || !o.write.Replace):
+		return done
+	case status.failed() && (begun || gone):
+		return o.shortOf(pool.Or(o.group.Count, 0), found)
+	case status.complete() && o.lowered(o.write) && found.whole && o.group.counts(len(found.machines)):
+		return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: "the group has shrunk, but it still has " + left[0].Label()}
+	}
+	return unseen
+}
+
+func (o observation) creation(found census) (progress cloud.Progress) {
+	status := o.group.Status
+	switch {
+	case o.receipt.PoolID == "" && !o.resemblesWrite():
+		return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: "another node group has taken the name " + o.group.Name}
+	case status.failed():
+		progress = o.shortOf(pool.Or(o.group.Count, 0), found)
+		progress.Detail += "; the failed group remains until it is deleted"
+	case status.complete():
+		progress = done
+	default:
+		progress = working("Magnum is at %s", status)
+	}
+	progress.PoolID = o.group.UUID
+	return progress
+}
+
+// resemblesWrite reports whether a group found by name has the fixed fields that were asked for.
+func (o observation) resemblesWrite() bool {
+	spec := o.spec()
+	for _, c := range o.write.Changes {
+		if !c.Secret && !c.Path.Under("size") && !c.VisibleIn(spec) {
+			return false
+		}
+	}
+	return true
+}
+
+func (o observation) deletion() cloud.Progress {
+	switch status := o.group.Status; {
+	case status.action() != "DELETE" || status.failed() && o.untouched():
+		return unseen
+	case status.failed():
+		return o.failure()
+	}
+	return working("Magnum is at %s", o.group.Status)
+}

@@ -1,0 +1,183 @@
+// Package magnum is the adapter for the node groups of OpenStack Magnum.
+package magnum
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+const cloudName = "magnum"
+
+type adapter struct {
+	*api
+	allowAdminCertificate bool
+	// listed holds each cluster by its id as Clusters last saw it, which spares Pools a request.
+	listed sync.Map
+}
+
+// Open finds the account's credentials in clouds.yaml or the OS_* variables.
+func Open(env cloud.Env) (cloud.Adapter, error) {
+	login, err := findCredentials(env.Account, env.Host)
+	if err != nil {
+		return nil, err
+	}
+	env.Client.Hide(login.auth.Password, login.auth.ApplicationCredentialSecret, login.auth.TokenID)
+	if login.caFile != "" {
+		if err := env.Client.Trust(login.caFile); err != nil {
+			return nil, err
+		}
+	}
+	return &adapter{
+		api:                   &api{client: env.Client, credentials: login, endpoint: env.Account.Endpoint},
+		allowAdminCertificate: env.Account.AllowAdminCertificate,
+	}, nil
+}
+
+func (a *adapter) Identity() cloud.Identity {
+	c := a.credentials
+	return cloud.Identity{Endpoint: c.auth.IdentityEndpoint, Scope: c.scope() + " " + a.endpoint, Source: c.source, Temporary: c.auth.TokenID != ""}
+}
+
+func (a *adapter) Clusters(ctx context.Context) ([]pool.Cluster, error) {
+	found, err := list[cluster](ctx, a.api, "clusters/detail", "clusters")
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.signIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	clusters := make([]pool.Cluster, len(found))
+	for i, c := range found {
+		a.listed.Store(c.UUID, c)
+		clusters[i] = pool.Cluster{ID: c.UUID, Name: c.name(), Region: s.region, Version: c.version(), NoCreate: c.foreignTo(s), Lock: c.UUID}
+	}
+	return clusters, nil
+}
+
+// Pools reads each group on its own, because the listing shows false bounds.
+func (a *adapter) Pools(ctx context.Context, in pool.Cluster) ([]pool.Pool, error) {
+	summaries, err := list[group](ctx, a.api, groupsPath(in.ID), "nodegroups")
+	if err != nil {
+		return nil, err
+	}
+	remembered, _ := a.listed.Load(in.ID)
+	c, known := remembered.(cluster)
+	if !known {
+		if c, err = get[cluster](ctx, a.api, clusterPath(in.ID)); err != nil {
+			return nil, err
+		}
+	}
+
+	const atOnce = 8
+	pools, failures := make([]pool.Pool, len(summaries)), make([]error, len(summaries))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(atOnce)
+	for i, summary := range summaries {
+		reads.Go(func() error {
+			pools[i], failures[i] = a.row(ctx, c, summary)
+			if cloud.KindOf(failures[i]) == cloud.Credentials {
+				return failures[i] // and ask no further, lest the account be locked
+			}
+			return nil
+		})
+	}
+	err = cmp.Or(reads.Wait(), cmp.Or(failures...))
+	return slices.DeleteFunc(pools, func(p pool.Pool) bool { return p.Ref.ID == "" }), err
+}
+
+// row returns no pool for a group that has gone, and a partial one where only the listing is permitted.
+func (a *adapter) row(ctx context.Context, c cluster, summary group) (pool.Pool, error) {
+	s, err := a.signIn(ctx)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	ref := pool.Ref{Cluster: c.name(), ClusterID: c.UUID}
+	g, err := a.group(ctx, c.UUID, summary.UUID)
+	switch cloud.KindOf(err) {
+	case "":
+		return a.describe(ctx, state{s, c, g}, ref), nil
+	case cloud.NotFound:
+		return pool.Pool{}, nil
+	case cloud.Permission:
+		summary.partial = true
+		return state{s, c, summary}.pool(ref, census{}), err
+	}
+	return pool.Pool{}, err
+}
+
+func (a *adapter) Get(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
+	now, err := a.read(ctx, ref.ClusterID, ref.ID)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	return a.describe(ctx, now, ref), nil
+}
+
+func (a *adapter) describe(ctx context.Context, now state, ref pool.Ref) pool.Pool {
+	return now.pool(ref, a.count(ctx, now))
+}
+
+func (a *adapter) Members(ctx context.Context, ref pool.Ref) (pool.Members, error) {
+	now, err := a.read(ctx, ref.ClusterID, ref.ID)
+	if err != nil {
+		return pool.Members{}, err
+	}
+	found := a.count(ctx, now)
+	members := pool.Members{Listed: found.whole}
+	for _, m := range found.machines {
+		m.Type, m.Zone, m.Pinned = now.group.FlavorID, now.group.Labels["availability_zone"], now.caps().Refuse[pool.Remove]
+		members.Machines = append(members.Machines, m)
+	}
+	if members.Listed {
+		return members, nil
+	}
+	members.Selector = now.selector()
+	// Only the cluster's creator may read its CA. Others get the selector without proof.
+	if members.CA, err = a.authority(ctx, ref.ClusterID); cloud.KindOf(err) == cloud.Permission {
+		err = nil
+	}
+	return members, err
+}
+
+func (a *adapter) Abort(context.Context, pool.Ref, pool.Write, cloud.Receipt) error {
+	return cloud.Errorf(cloud.Unsupported, "Magnum cannot cancel a change that it has accepted")
+}
+
+// read fetches a group, by id or name, and its cluster side by side.
+func (a *adapter) read(ctx context.Context, clusterID, groupID string) (now state, err error) {
+	if clusterID == "" || groupID == "" {
+		return now, cloud.Errorf(cloud.NotFound, "a node group is found by its cluster's id and its own")
+	}
+	if now.session, err = a.signIn(ctx); err != nil {
+		return now, err
+	}
+	var clusterErr error
+	var beside sync.WaitGroup
+	beside.Go(func() { now.cluster, clusterErr = get[cluster](ctx, a.api, clusterPath(clusterID)) })
+	now.group, err = a.group(ctx, clusterID, groupID)
+	beside.Wait()
+	return now, cmp.Or(clusterErr, err)
+}
+
+func (a *adapter) group(ctx context.Context, clusterID, id string) (group, error) {
+	g, err := get[group](ctx, a.api, groupPath(clusterID, id))
+	if err == nil && g.Status == "DELETE_COMPLETE" {
+		return g, cloud.Errorf(cloud.NotFound, "node group %s has been deleted", g.Name)
+	}
+	return g, err
+}
+
+func clusterPath(id string) string { return "clusters/" + url.PathEscape(id) }
+
+func groupsPath(clusterID string) string { return clusterPath(clusterID) + "/nodegroups" }
+
+func groupPath(clusterID, id string) string { return groupsPath(clusterID) + "/" + url.PathEscape(id) }

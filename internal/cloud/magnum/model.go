@@ -1,0 +1,215 @@
+package magnum
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// state is a node group with all that is needed to judge it.
+type state struct {
+	session *session
+	cluster cluster
+	group   group
+}
+
+// errNoUUID keeps some other JSON, such as a gateway's, from passing for an empty resource.
+var errNoUUID = errors.New("no uuid")
+
+type cluster struct {
+	UUID       string   `json:"uuid"`
+	Name       string   `json:"name"`
+	StackID    string   `json:"stack_id"`
+	TemplateID string   `json:"cluster_template_id"`
+	ProjectID  string   `json:"project_id"`
+	APIAddress string   `json:"api_address"`
+	COEVersion string   `json:"coe_version"`
+	Health     string   `json:"health_status"`
+	Status     status   `json:"status"`
+	Reason     string   `json:"status_reason"`
+	UpdatedAt  string   `json:"updated_at"`
+	Labels     settings `json:"labels"`
+}
+
+func (c *cluster) UnmarshalJSON(data []byte) error {
+	type plain cluster
+	if err := json.Unmarshal(data, (*plain)(c)); err != nil || c.UUID == "" {
+		return cmp.Or(err, errNoUUID)
+	}
+	return nil
+}
+
+type group struct {
+	UUID      string   `json:"uuid"`
+	Name      string   `json:"name"`
+	Role      string   `json:"role"`
+	IsDefault bool     `json:"is_default"`
+	StackID   string   `json:"stack_id"`
+	FlavorID  string   `json:"flavor_id"`
+	Count     *int     `json:"node_count"`
+	Min       int      `json:"min_node_count"`
+	Max       int      `json:"max_node_count"` // 0 is no limit
+	Addresses []string `json:"node_addresses"`
+	Status    status   `json:"status"`
+	Reason    string   `json:"status_reason"`
+	UpdatedAt string   `json:"updated_at"`
+	Labels    settings `json:"labels"`
+
+	document []byte
+	// partial marks a row of the listing, whose bounds are false.
+	partial bool
+}
+
+func (g *group) UnmarshalJSON(data []byte) error {
+	type plain group
+	if err := json.Unmarshal(data, (*plain)(g)); err != nil || g.UUID == "" {
+		return cmp.Or(err, errNoUUID)
+	}
+	g.document = append([]byte(nil), data...)
+	return nil
+}
+
+func (g group) counts(n int) bool { return g.Count != nil && *g.Count == n }
+
+func (g group) isMaster() bool { return g.Role == "master" }
+
+// settings are what Magnum calls labels, as text whatever their type.
+type settings map[string]string
+
+func (s *settings) UnmarshalJSON(data []byte) error {
+	*s = settings{}
+	for key, value := range gjson.ParseBytes(data).Map() {
+		(*s)[key] = value.String()
+	}
+	return nil
+}
+
+// status is an action and its stage, such as UPDATE_FAILED. Actions are many, so the stage decides.
+type status string
+
+func (s status) action() string {
+	action, _, _ := strings.Cut(string(s), "_")
+	return action
+}
+
+func (s status) inProgress() bool { return strings.HasSuffix(string(s), "_IN_PROGRESS") }
+
+func (s status) failed() bool {
+	return strings.HasSuffix(string(s), "_FAILED") || s == "ROLLBACK_COMPLETE"
+}
+
+func (s status) complete() bool { return strings.HasSuffix(string(s), "_COMPLETE") && !s.failed() }
+
+// dropsUpdates reports whether the conductor would discard a change that the API has accepted.
+func (s status) dropsUpdates() bool {
+	return s.action() == "DELETE" || s.action() != "UPDATE" && (s.inProgress() || strings.HasSuffix(string(s), "_FAILED"))
+}
+
+// driver is what builds a cluster's machines.
+type driver string
+
+const (
+	heat          driver = "Heat"
+	clusterAPI    driver = "magnum-cluster-api"
+	capiHelm      driver = "magnum-capi-helm"
+	unknownDriver driver = "unknown"
+)
+
+var (
+	uuidForm       = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	clusterAPIForm = regexp.MustCompile(`^kube-[a-z0-9]{5}$`)
+	capiHelmForm   = regexp.MustCompile(`^[a-z0-9-]+-[a-z0-9]{12}$`)
+	punctuation    = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// driver is told by the form of the stack's id, since no field names it.
+func (c cluster) driver() driver {
+	switch {
+	case uuidForm.MatchString(c.StackID):
+		return heat
+	case clusterAPIForm.MatchString(c.StackID):
+		return clusterAPI
+	case capiHelmForm.MatchString(c.StackID):
+		return capiHelm
+	}
+	return unknownDriver
+}
+
+func (c cluster) name() string { return cmp.Or(c.Name, c.UUID) }
+
+// version prefers the label on Heat, where coe_version is that of whichever group was polled last.
+func (c cluster) version() string {
+	if c.driver() == heat {
+		return cmp.Or(c.Labels["kube_tag"], c.COEVersion)
+	}
+	return cmp.Or(c.COEVersion, c.Labels["kube_tag"])
+}
+
+// foreignTo says why the session cannot change the cluster: an admin lists every project's.
+func (c cluster) foreignTo(s *session) string {
+	if c.ProjectID == "" || c.ProjectID == s.projectID {
+		return ""
+	}
+	return "the cluster belongs to project " + c.ProjectID + ", and Magnum takes changes only with that project's credentials"
+}
+
+func (s state) version() string {
+	if s.cluster.driver() == heat {
+		return cmp.Or(s.group.Labels["kube_tag"], s.cluster.version())
+	}
+	return s.cluster.version()
+}
+
+func (s state) autoscaled() bool {
+	if !strings.EqualFold(s.cluster.Labels["auto_scaling_enabled"], "true") || s.group.isMaster() {
+		return false
+	}
+	switch s.cluster.driver() {
+	case heat:
+		return s.group.IsDefault
+	case capiHelm:
+		return s.group.Max != 0 && s.group.Min != s.group.Max
+	}
+	return true
+}
+
+// sizedByBounds reports whether the driver ignores node_count.
+func (s state) sizedByBounds() bool {
+	return s.autoscaled() && (s.cluster.driver() == clusterAPI || s.cluster.driver() == capiHelm)
+}
+
+// selector picks the group's nodes. It is empty for a name that no label can hold.
+func (s state) selector() string {
+	name, by := s.group.Name, s.cluster.driver()
+	key := map[driver]string{heat: "magnum.openstack.org/nodegroup", clusterAPI: "node.cluster.x-k8s.io/nodegroup", capiHelm: "capi.stackhpc.com/node-group"}[by]
+	if by == capiHelm {
+		name = strings.Trim(punctuation.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	}
+	switch {
+	case s.group.isMaster() && by != heat:
+		return "node-role.kubernetes.io/control-plane"
+	case key == "" || name == "" || len(content.IsLabelValue(name)) > 0:
+		return ""
+	}
+	return key + "=" + name
+}
+
+// scrub takes the secret labels' values out of a reason, where Heat may quote its parameters.
+func (s state) scrub(reason string) string {
+	for _, labels := range []settings{s.cluster.Labels, s.group.Labels} {
+		for key, value := range labels {
+			const shortest = 6 // replacing less would garble the text
+			if len(value) >= shortest && pool.MagnumSecretLabel(key, value) {
+				reason = strings.ReplaceAll(reason, value, "(secret)")
+			}
+		}
+	}
+	return reason
+}

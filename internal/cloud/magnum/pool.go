@@ -1,0 +1,141 @@
+package magnum
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+// settle allows for a slow message queue between the API and the conductor.
+const settle = time.Minute
+
+// driverFact names the fact that Review reads back.
+const driverFact = "driver"
+
+func (s state) pool(ref pool.Ref, found census) pool.Pool {
+	ref.Name, ref.ID = s.group.Name, s.group.UUID
+	return pool.Pool{
+		Ref: ref, Cloud: cloudName, Region: s.session.region,
+		Spec: s.spec(), Status: s.status(found), Caps: s.caps(), Hint: pool.NodeHint{Selector: s.selector()},
+	}
+}
+
+func (s state) spec() pool.Spec {
+	spec := wire.Decode(cloudName, s.group.document)
+	spec.Size.Autoscale = new(s.autoscaled())
+	if s.group.Max == 0 {
+		spec.Size.Max = nil
+	}
+	if s.group.partial {
+		spec.Size.Min, spec.Size.Max = nil, nil
+	}
+	if spec.Magnum != nil {
+		maps.DeleteFunc(spec.Magnum.Labels, pool.MagnumSecretLabel)
+	}
+	return spec
+}
+
+func (s state) status(found census) pool.Status {
+	g := s.group
+	status := pool.Status{State: s.condition(found), Phase: string(g.Status), Version: s.version(), Facts: s.facts()}
+	// In any other status the reason may be an earlier operation's.
+	if g.Status.failed() {
+		status.Reason = s.scrub(g.Reason)
+	}
+	switch {
+	case found.whole:
+		status.Existing, status.Ready = new(len(found.machines)), new(found.running())
+	case g.Status.complete() && !s.autoscaled():
+		status.Existing, status.Ready = g.Count, g.Count
+	}
+	return status
+}
+
+func (s state) condition(found census) pool.State {
+	switch status := s.group.Status; {
+	case status.failed():
+		if short, ok := map[cloud.Kind]pool.State{cloud.Quota: pool.StateQuota, cloud.SoldOut: pool.StateSoldOut}[kindOfReason(s.group.Reason)]; ok {
+			return short
+		}
+		return pool.StateFailed
+	case status.complete():
+		return pool.StateOK
+	case !status.inProgress():
+		return pool.StateUnknown
+	case status.action() == "CREATE":
+		return pool.StateCreating
+	case status.action() == "DELETE":
+		return pool.StateDeleting
+	case found.whole && !s.group.counts(len(found.machines)):
+		return pool.StateScaling
+	}
+	return pool.StateUpdating
+}
+
+// kindOfReason looks for Nova's words in a failure, which has no code. A miss only costs the advice.
+func kindOfReason(reason string) cloud.Kind {
+	switch reason = strings.ToLower(reason); {
+	case strings.Contains(reason, "quota"):
+		return cloud.Quota
+	case strings.Contains(reason, "no valid host"):
+		return cloud.SoldOut
+	}
+	return cloud.Other
+}
+
+func (s state) facts() []pool.Fact {
+	facts := []pool.Fact{
+		{Name: driverFact, Value: string(s.cluster.driver())},
+		{Name: "cluster status", Value: string(s.cluster.Status)},
+		{Name: "cluster health", Value: s.cluster.Health},
+		{Name: "stack", Value: s.group.StackID},
+	}
+	if s.version() != s.cluster.version() {
+		facts = append(facts, pool.Fact{Name: "cluster version", Value: s.cluster.version()})
+	}
+	if s.group.IsDefault {
+		facts = append(facts, pool.Fact{Name: "default group", Value: "its status also shows the other default group's progress"})
+	}
+	return slices.DeleteFunc(facts, func(f pool.Fact) bool { return f.Value == "" })
+}
+
+func (s state) caps() pool.Caps {
+	caps := pool.Caps{
+		Refuse: map[pool.Verb]string{pool.Attach: "Magnum cannot adopt an existing server"},
+		Offers: []pool.Offer{{Option: "cluster_template"}, {Option: "max_batch_size", Default: "1"}},
+		// Magnum refuses no overlapping change, and gets them wrong.
+		Lock:   s.cluster.UUID,
+		Settle: settle,
+	}
+	refuse := func(why string, verbs ...pool.Verb) {
+		for _, verb := range verbs {
+			caps.Refuse[verb] = why
+		}
+	}
+	if s.sizedByBounds() {
+		const why = "with autoscaling on, this driver ignores a resize; move the bounds"
+		caps.SizeBy, caps.Fixed = pool.ByBounds, map[pool.Path]string{pool.PathDesired: why}
+		refuse(why, pool.Remove)
+	}
+	switch s.cluster.driver() {
+	case capiHelm:
+		refuse("the magnum-capi-helm driver ignores the named machines and removes others", pool.Remove)
+	case unknownDriver:
+		refuse("the cluster's driver is not known to remove the machines that it is given", pool.Remove)
+	}
+	if s.group.IsDefault {
+		refuse("a default node group goes only with its cluster", pool.Delete)
+	}
+	if s.group.isMaster() {
+		refuse("Magnum does not resize the control plane", pool.Resize, pool.Remove, pool.Update)
+	}
+	if why := s.cluster.foreignTo(s.session); why != "" {
+		refuse(why, pool.Resize, pool.Update, pool.Remove, pool.Create, pool.Delete, pool.Upgrade)
+	}
+	return caps
+}

@@ -1,0 +1,213 @@
+package magnum
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+// request is one write. The zero request stands for one with nothing left to do.
+type request struct {
+	method, path string
+	body         json.RawMessage
+}
+
+func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	a.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	r, mark, err := a.prepare(ctx, ref, w)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	s, err := a.signIn(ctx)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	receipt := cloud.Receipt{At: time.Now(), Mark: mark}
+	var got reply
+	if r.method != "" {
+		err = a.client.Write(func() (err error) {
+			got, err = exchange(ctx, s.magnum, r.method, r.path, r.body)
+			return err
+		})
+	}
+	receipt.Accepted, receipt.RequestID = err == nil, got.requestID
+	if w.Verb == pool.Create {
+		receipt.PoolID = gjson.GetBytes(got.body, "uuid").String()
+	}
+	return receipt, err
+}
+
+// prepare builds a write's request from a fresh read, and marks the state that it read.
+func (a *adapter) prepare(ctx context.Context, ref pool.Ref, w pool.Write) (r request, mark string, err error) {
+	if w.Verb == pool.Create {
+		// The read also finds out a token that has ended, which the write must not.
+		if _, err := get[cluster](ctx, a.api, clusterPath(ref.ClusterID)); err != nil {
+			return r, "", err
+		}
+		r, err = createRequest(ref, w)
+		return r, "", err
+	}
+	now, err := a.read(ctx, ref.ClusterID, ref.ID)
+	if err != nil {
+		return r, "", err
+	}
+	if why := now.caps().Refuse[w.Verb]; why != "" {
+		return r, "", cloud.Errorf(cloud.Unsupported, "%s", why)
+	}
+	switch w.Verb {
+	case pool.Resize:
+		r, err = now.resizeRequest(w)
+	case pool.Update:
+		r, err = now.boundsRequest(w)
+	case pool.Remove:
+		r, err = now.removeRequest(w, a.servers(ctx, now))
+	case pool.Upgrade:
+		r, err = a.upgradeRequest(ctx, now, w)
+	case pool.Delete:
+		r = request{method: http.MethodDelete, path: groupPath(ref.ClusterID, ref.ID)}
+	default:
+		err = cloud.Errorf(cloud.Unsupported, "Magnum has no call to %s", w.Verb)
+	}
+	return r, now.mark(), err
+}
+
+// mark changes whenever Magnum touches the group, which tells a new failure from an old one.
+func (s state) mark() string { return string(s.group.Status) + " " + s.group.UpdatedAt }
+
+func encode[T any](body T) json.RawMessage { return json.RawMessage(pool.ValueOf(body)) }
+
+// unready explains a status in which a change would be dropped or go wrong.
+func unready(what string, s status) error {
+	kind := cloud.Invalid
+	if s.inProgress() {
+		kind = cloud.Busy
+	}
+	return cloud.Errorf(kind, "the %s is %s, and Magnum cannot be trusted with this change until that ends", what, s)
+}
+
+func (s state) resizeRequest(w pool.Write) (request, error) {
+	count, ok := wantedCount(w)
+	if !ok {
+		return request{}, cloud.Errorf(cloud.Invalid, "a resize needs a size")
+	}
+	return s.resizeTo(count, nil)
+}
+
+func (s state) resizeTo(count int, serverIDs []string) (request, error) {
+	if s.cluster.Status.dropsUpdates() {
+		return request{}, unready("cluster", s.cluster.Status)
+	}
+	if s.group.Status.action() == "DELETE" {
+		return request{}, unready("node group", s.group.Status)
+	}
+	return request{http.MethodPost, clusterPath(s.cluster.UUID) + "/actions/resize", encode(struct {
+		// Without the group, Magnum resizes the default one.
+		Group  string   `json:"nodegroup"`
+		Count  int      `json:"node_count"`
+		Remove []string `json:"nodes_to_remove,omitempty"`
+	}{s.group.UUID, count, serverIDs})}, nil
+}
+
+// removeRequest counts only the targets that the group still has: for each
+// other one, Heat would delete its newest server.
+func (s state) removeRequest(w pool.Write, found census) (request, error) {
+	if len(w.Targets) == 0 {
+		return request{}, cloud.Errorf(cloud.Invalid, "no machine is named for removal")
+	}
+	if why := unremovable(s.cluster.driver(), w); why != "" {
+		return request{}, cloud.Errorf(cloud.Invalid, "%s", why)
+	}
+	if s.group.Status.inProgress() {
+		return request{}, unready("node group", s.group.Status)
+	}
+	targets := w.Targets
+	if s.cluster.driver() == heat {
+		if !found.whole {
+			return request{}, cloud.Errorf(cloud.Invalid, "Magnum cannot say which machines the group has while it is %s; resize it first", s.group.Status)
+		}
+		targets = found.among(targets)
+	}
+	var serverIDs []string
+	for _, target := range targets {
+		serverIDs = append(serverIDs, target.ID)
+	}
+	slices.Sort(serverIDs)
+	if serverIDs = slices.Compact(serverIDs); len(serverIDs) == 0 {
+		return request{}, nil
+	}
+	if s.group.Count == nil {
+		return request{}, cloud.Errorf(cloud.Unavailable, "Magnum gave no node_count")
+	}
+	count := *s.group.Count
+	if !w.Replace && !s.lowered(w) {
+		count -= len(serverIDs)
+	}
+	return s.resizeTo(count, serverIDs)
+}
+
+// lowered reports whether node_count already shows a removal, which must then not lower it again.
+func (s state) lowered(w pool.Write) bool {
+	change, _ := w.Change(pool.PathDesired)
+	count, ok := wantedCount(w)
+	return ok && change.From != change.To && s.group.counts(count)
+}
+
+func (s state) boundsRequest(w pool.Write) (request, error) {
+	if s.group.Status.dropsUpdates() {
+		return request{}, unready("node group", s.group.Status)
+	}
+	type step struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value *int   `json:"value,omitempty"`
+	}
+	var patch []step
+	for _, c := range w.Changes {
+		bound, _ := pool.As[int](c.To)
+		switch {
+		case c.Path == pool.PathMin:
+			patch = append(patch, step{"replace", "/min_node_count", &bound})
+		case c.Path != pool.PathMax:
+			return request{}, cloud.Errorf(cloud.Unsupported, "Magnum cannot change %s", c.Path)
+		case c.To == pool.Unset:
+			patch = append(patch, step{"remove", "/max_node_count", nil})
+		case bound == 0:
+			return request{}, cloud.Errorf(cloud.Invalid, "Magnum would read a maximum of 0 as no limit")
+		default:
+			patch = append(patch, step{"replace", "/max_node_count", &bound})
+		}
+	}
+	if patch == nil {
+		return request{}, nil
+	}
+	return request{http.MethodPatch, groupPath(s.cluster.UUID, s.group.UUID), encode(patch)}, nil
+}
+
+func createRequest(ref pool.Ref, w pool.Write) (request, error) {
+	// Unless they are merged, given labels replace the cluster's, the Kubernetes version among them.
+	body, err := wire.Patch(cloudName, encode(struct {
+		Name        string `json:"name"`
+		MergeLabels bool   `json:"merge_labels"`
+	}{ref.Name, true}), nil, w, wire.WithNull)
+	for _, c := range w.Changes {
+		if err == nil && c.Secret && c.To != pool.Unset {
+			field, _ := pool.Lookup(pool.Fields(cloudName), c.Path)
+			key, _ := field.MapKey()
+			body, err = sjson.SetRawBytes(body, "labels.:"+gjson.Escape(key), []byte(w.Value(c)))
+		}
+	}
+	if err != nil {
+		return request{}, cloud.Errorf(cloud.Invalid, "cannot build the request: %v", err)
+	}
+	return request{http.MethodPost, groupsPath(ref.ClusterID), body}, nil
+}
