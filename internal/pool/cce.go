@@ -60,7 +60,7 @@ type CCEPolicies struct {
 // CCELogin is the way into a node: a key pair or a password.
 type CCELogin struct {
 	KeyPair  *string `json:"key_pair,omitempty" wire:"sshKey" tf:"/key_pair" help:"Name of the SSH key pair."`
-	Password *string `json:"password,omitempty" wire:"userPassword.password" tf:"/password" secret:"true" help:"Root's password, salted: what openssl passwd -6 prints, or its Base64."`
+	Password *string `json:"password,omitempty" wire:"userPassword.password" tf:"/password" secret:"true" format:"cce-password" help:"Root's password, salted: what openssl passwd -6 prints, or its Base64."`
 }
 
 // CCENode holds the settings of a node's installation.

@@ -28,13 +28,22 @@ func cceSection() section {
 			{Path: PathTaints, Effect: InPlace, Wire: "spec.nodeTemplate.taints", Terraform: "taints", Limits: Limits{Count: span("0..20")}},
 		},
 		rules:   cceRules,
-		formats: map[string]func(string) error{"cce-group": checkCCEGroupName},
+		formats: map[string]func(string) error{"cce-group": checkCCEGroupName, "cce-password": checkCCEPassword},
 	}
 }
 
 func checkCCEGroupName(name string) error {
 	if valid, _ := regexp.MatchString(`^[a-z]([a-z0-9-]*[a-z0-9])?$`, name); !valid || name == CCEDefaultGroup {
 		return errors.New(`takes lower-case letters, digits and inner hyphens, a letter first, and cannot be "default"`)
+	}
+	return nil
+}
+
+// checkCCEPassword keeps a plain password from becoming one that nobody can log in with.
+func checkCCEPassword(text string) error {
+	const salted, saltedInBase64 = "$6$", "JDYk"
+	if !strings.HasPrefix(text, salted) && !strings.HasPrefix(text, saltedInBase64) {
+		return errors.New("must be salted; give what openssl passwd -6 prints")
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Harness struct {
 	Samples map[pool.Path]Sample
 	// Zeros are further fields, beside size.min, that must be settable to 0 or false.
 	Zeros []pool.Path
+	// Fixed lists the fields, or groups of them, that this dialect cannot change. The walk leaves them out.
+	Fixed []pool.Path
 	// Volatile lists the places in a Document that any write may move, such as a timestamp.
 	Volatile []string
 	// NoReplace is set where Review refuses a removal that keeps the size.

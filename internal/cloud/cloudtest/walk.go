@@ -22,7 +22,7 @@ func walkFields(t *testing.T, h Harness) {
 		}
 	}
 	for _, f := range fields {
-		if f.Changeable() && f.Path != pool.PathDesired {
+		if f.Changeable() && !slices.ContainsFunc(h.Fixed, f.Path.Under) && f.Path != pool.PathDesired {
 			t.Run(string(f.Path), func(t *testing.T) { newTrial(t, h, f.Path).setSample() })
 		}
 	}

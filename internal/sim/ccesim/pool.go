@@ -126,6 +126,8 @@ func (p *nodePool) nodeTaints() (taints []string) {
 func (p *nodePool) settings() poolObject {
 	o := poolObject{typeMeta: typeMeta{"NodePool", "v3"}, Metadata: p.meta, Spec: p.spec}
 	o.Spec.InitialNodeCount = p.machines.Target
+	a, zero := &o.Spec.Autoscaling, new(0)
+	a.Enable, a.Min, a.Max, a.Cooldown, a.Priority = cmp.Or(a.Enable, new(false)), cmp.Or(a.Min, zero), cmp.Or(a.Max, zero), cmp.Or(a.Cooldown, zero), cmp.Or(a.Priority, zero)
 	return o
 }
 
@@ -138,11 +140,21 @@ func (p *nodePool) view(advanced bool) poolObject {
 	if t.Login.Password.Password != "" {
 		t.Login.Password.Password = masked
 	}
+	a := &o.Spec.Autoscaling
+	a.Enable, a.Min, a.Max, a.Cooldown, a.Priority = omitZero(a.Enable), omitZero(a.Min), omitZero(a.Max), omitZero(a.Cooldown), omitZero(a.Priority)
 	if p.isDefault() {
 		o.Spec = poolSpec{}
 	}
 	o.Status = p.status(advanced)
 	return o
+}
+
+// omitZero drops a zero from a reply, as CCE does.
+func omitZero[T comparable](value *T) *T {
+	if value == nil || *value == *new(T) {
+		return nil
+	}
+	return value
 }
 
 func (p *nodePool) shortSince() time.Time { return cmp.Or(p.machines.ShortAt, p.staleFault) }

@@ -87,13 +87,12 @@ type poolUpdate struct {
 	Template               templateUpdate `json:"nodeTemplate"`
 }
 
-// autoscaling loses its zero values in replies, as the real one does.
 type autoscaling struct {
-	Enable       bool    `json:"enable,omitempty"`
-	Min          int     `json:"minNodeCount,omitempty"`
-	Max          int     `json:"maxNodeCount,omitempty"`
-	Cooldown     int     `json:"scaleDownCooldownTime,omitempty"`
-	Priority     int     `json:"priority,omitempty"`
+	Enable       *bool   `json:"enable,omitempty"`
+	Min          *int    `json:"minNodeCount,omitempty"`
+	Max          *int    `json:"maxNodeCount,omitempty"`
+	Cooldown     *int    `json:"scaleDownCooldownTime,omitempty"`
+	Priority     *int    `json:"priority,omitempty"`
 	UnneededTime int     `json:"scaleDownUnneededTime,omitempty"`
 	Utilization  float64 `json:"scaleDownUtilizationThreshold,omitempty"`
 }

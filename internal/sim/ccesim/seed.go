@@ -11,7 +11,7 @@ import (
 // AddPool implements sim.Vendor. The name DefaultPool seeds nodes that are in no pool.
 func (c *Cloud) AddPool(seed sim.PoolSeed) {
 	spec := poolSpec{
-		poolSettings:   poolSettings{Type: "vm", Autoscaling: autoscaling{Enable: seed.Autoscale, Min: seed.Min, Max: seed.Max, Cooldown: 10, UnneededTime: 15}},
+		poolSettings:   poolSettings{Type: "vm", Autoscaling: autoscaling{Enable: &seed.Autoscale, Min: &seed.Min, Max: &seed.Max, Cooldown: new(10), UnneededTime: 15}},
 		Template:       seedTemplate(seed),
 		NodeManagement: json.RawMessage(`{"serverGroupReference":"spread"}`),
 	}

@@ -111,12 +111,13 @@ func sent[T any](update, kept []T) []T {
 
 func (c *Cloud) validate(s poolSpec) error {
 	t, root := s.Template, s.Template.RootVolume
+	least, most := *cmp.Or(s.Autoscaling.Min, new(0)), *cmp.Or(s.Autoscaling.Max, new(0))
 	notBase64 := func(text string) bool {
 		_, err := base64.StdEncoding.DecodeString(text)
 		return err != nil
 	}
 	switch {
-	case s.InitialNodeCount < 0 || s.Autoscaling.Min < 0 || s.Autoscaling.Min > s.Autoscaling.Max:
+	case s.InitialNodeCount < 0 || least < 0 || least > most:
 		return errors.New("the node counts are not valid")
 	case t.OS == "" || root.Type == "" || root.Size < 40 || root.Size > 1024:
 		return errors.New("an os and a root volume of 40 to 1024 GiB are required")

@@ -1,0 +1,82 @@
+package cce
+
+import (
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+const mustUnsubscribe = "prepaid nodes can only be unsubscribed from, in the Billing Center"
+
+func (a *adapter) caps(m pool.Pool, p *nodePool) pool.Caps {
+	caps := pool.Caps{
+		Refuse:      map[pool.Verb]string{pool.Attach: "poolctl does not attach servers on CCE; the console can accept one as a node"},
+		LooseBounds: true, // they bind the autoscaler alone
+		Lock:        m.Ref.ClusterID + "/" + m.Ref.ID,
+		Settle:      settle,
+	}
+	if p.total(func(g groupStatus) int { return g.prepaid }) > 0 {
+		caps.Refuse[pool.Delete] = mustUnsubscribe
+	}
+	switch {
+	case p.isDefault():
+		for _, verb := range []pool.Verb{pool.Resize, pool.Update, pool.Delete, pool.Upgrade} {
+			caps.Refuse[verb] = "DefaultPool only collects the nodes that are in no pool"
+		}
+	case a.otc:
+		caps.Refuse[pool.Upgrade] = "Open Telekom Cloud has no call to upgrade a pool; roll it instead"
+		if len(section(m.Spec).ScaleGroups) > 0 {
+			caps.Refuse[pool.Resize] = "Open Telekom Cloud's API cannot resize a pool of several flavors"
+		}
+		caps.Fixed = fixedOnOTC()
+	default:
+		caps.Offers = offers(m.Spec)
+	}
+	return caps
+}
+
+func fixedOnOTC() map[pool.Path]string {
+	fixed := map[pool.Path]string{}
+	for _, path := range []pool.Path{
+		pool.PathImage, "cce.scale_groups", "cce.root_volume", "cce.data_volumes", "cce.runtime", "cce.subnet_id",
+		"cce.security_groups", "cce.server_group_id", "cce.on_existing_nodes", "cce.login", "cce.node",
+	} {
+		fixed[path] = "Open Telekom Cloud's API cannot update it"
+	}
+	return fixed
+}
+
+func offers(spec pool.Spec) []pool.Offer {
+	var offers []pool.Offer
+	if groups := groupNames(spec); len(groups) > 1 {
+		groupOffer := pool.Offer{Option: "scale_group", Choices: groups}
+		if slices.Contains(groups, pool.CCEDefaultGroup) {
+			groupOffer.Default = pool.CCEDefaultGroup
+		}
+		offers = append(offers, groupOffer, pool.Offer{Option: "scale_policy", Default: "Random"})
+	}
+	billing := section(spec).Billing
+	return append(offers,
+		pool.Offer{Option: "capacity_check", Default: "instant"},
+		pool.Offer{Option: "billing", Default: pool.Or(billing.Mode, pool.CCEPayPerUse)},
+		pool.Offer{Option: "period", Default: string(pool.ValueOf(billing.Period))},
+		pool.Offer{Option: "period_unit", Default: pool.Or(billing.PeriodUnit, "")},
+		pool.Offer{Option: "auto_renew", Default: "false"},
+		pool.Offer{Option: "auto_pay", Default: "false"},
+		pool.Offer{Option: "existing_nodes", Default: pool.Or(section(spec).OnExistingNodes.Labels, refresh)},
+	)
+}
+
+func section(spec pool.Spec) pool.CCE { return pool.Or(spec.CCE, pool.CCE{}) }
+
+// groupNames lists the scale groups. Deleting the default one leaves the pool with no flavor.
+func groupNames(spec pool.Spec) (names []string) {
+	groups := section(spec).ScaleGroups
+	if len(spec.InstanceTypes) > 0 || len(groups) == 0 {
+		names = append(names, pool.CCEDefaultGroup)
+	}
+	for _, g := range groups {
+		names = append(names, pool.Or(g.Name, ""))
+	}
+	return names
+}

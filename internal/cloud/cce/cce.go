@@ -1,0 +1,129 @@
+// Package cce is the adapter for Huawei's Cloud Container Engine, and for the
+// older dialect of it that Open Telekom Cloud runs.
+package cce
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/pool"
+)
+
+const cloudName = "cce"
+
+type adapter struct {
+	client *cloud.Client
+	keys   credentials
+	site
+	privateAccess bool
+	// projectID is nil until IAM has been asked, where nothing else names it.
+	projectID atomic.Pointer[string]
+}
+
+// site is where an account's requests go.
+type site struct {
+	region string
+	otc    bool
+	// iam is nil where the endpoint is private and IAM's is not known.
+	endpoint, iam *url.URL
+}
+
+// Open implements cloud.Opener.
+func Open(env cloud.Env) (cloud.Adapter, error) {
+	where, err := locate(env.Account, env.Host)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := loadCredentials(env.Account, env.Host, where.otc)
+	if err != nil {
+		return nil, err
+	}
+	env.Client.Hide(keys.access, keys.secret, keys.token)
+	a := &adapter{client: env.Client, keys: keys, site: where, privateAccess: env.Account.PrivateAccess}
+	if id := cmp.Or(env.Account.ProjectID, keys.project); id != "" {
+		a.keys.project = id
+		a.projectID.Store(&id)
+	} else if a.iam == nil || a.region == "" {
+		return nil, cloud.Errorf(cloud.Invalid, "with an endpoint of your own, set project_id, or else region and auth_endpoint to look it up")
+	}
+	return a, nil
+}
+
+func regionFromEnv(host cloud.Host) string {
+	region := cmp.Or(host.Getenv("HUAWEICLOUD_SDK_REGION"), host.Getenv("HW_REGION_NAME"))
+	// Any OpenStack sets OS_REGION_NAME; only the keys beside it show whose it is.
+	if region == "" && host.Getenv(otcVariables.access) != "" {
+		region = host.Getenv("OS_REGION_NAME")
+	}
+	return strings.ToLower(strings.TrimSpace(region))
+}
+
+func isOTCRegion(region string) bool { return region == "eu-de" || region == "eu-nl" }
+
+func locate(account config.Account, host cloud.Host) (s site, err error) {
+	s.region = cmp.Or(strings.ToLower(strings.TrimSpace(account.Region)), regionFromEnv(host))
+	switch strings.ToLower(account.Dialect) {
+	case "":
+		s.otc = isOTCRegion(s.region)
+	case "otc":
+		s.otc = true
+	case "huawei":
+	default:
+		return s, cloud.Errorf(cloud.Invalid, `dialect must be "huawei" or "otc", not %q`, account.Dialect)
+	}
+	endpoint, iam := account.Endpoint, account.AuthEndpoint
+	if endpoint == "" {
+		// The region becomes part of the host that receives the signed requests.
+		if valid, _ := regexp.MatchString(`^[a-z0-9-]+$`, s.region); !valid {
+			return s, cloud.Errorf(cloud.Invalid, "set region to a name such as ap-southeast-3 or eu-de, not %q", s.region)
+		}
+		endpoint, iam = "https://cce."+s.domain(), cmp.Or(iam, "https://iam."+s.domain())
+	}
+	if s.endpoint, err = parseEndpoint("endpoint", endpoint); err == nil && iam != "" {
+		s.iam, err = parseEndpoint("auth_endpoint", strings.TrimSuffix(strings.TrimSuffix(iam, "/"), "/v3"))
+	}
+	return s, err
+}
+
+func (s site) domain() string {
+	switch {
+	case s.otc:
+		return s.region + ".otc.t-systems.com"
+	case s.region == "eu-west-101":
+		return s.region + ".myhuaweicloud.eu"
+	}
+	return s.region + ".myhuaweicloud.com"
+}
+
+func parseEndpoint(key, text string) (*url.URL, error) {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	u, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, cloud.Errorf(cloud.Invalid, "%s must be a URL such as https://host, with no user or password", key)
+	}
+	return u, nil
+}
+
+func (a *adapter) Identity() cloud.Identity {
+	fingerprint := sha256.Sum256([]byte(a.keys.access))
+	return cloud.Identity{
+		Endpoint:  a.endpoint.String(),
+		Scope:     a.region + "/" + cmp.Or(a.keys.project, fmt.Sprintf("key-%x", fingerprint[:6])),
+		Source:    a.keys.source,
+		Temporary: a.keys.token != "",
+	}
+}
+
+func (a *adapter) Abort(context.Context, pool.Ref, pool.Write, cloud.Receipt) error {
+	return cloud.Errorf(cloud.Unsupported, "CCE cannot cancel a task that it has accepted")
+}

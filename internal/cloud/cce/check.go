@@ -1,0 +1,312 @@
+package cce
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+var (
+	unseen = cloud.Progress{Phase: cloud.Unseen}
+	done   = cloud.Progress{Phase: cloud.Done}
+)
+
+func working(format string, args ...any) cloud.Progress {
+	return cloud.Progress{Phase: cloud.Working, Detail: pool.Clean(fmt.Sprintf(format, args...))}
+}
+
+func failed(format string, args ...any) cloud.Progress {
+	return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: pool.Clean(fmt.Sprintf(format, args...))}
+}
+
+func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	switch w.Verb {
+	case pool.Resize:
+		return a.checkResize(ctx, ref, w, receipt)
+	case pool.Update:
+		return a.checkUpdate(ctx, ref, w, receipt)
+	case pool.Remove:
+		return a.checkRemove(ctx, ref, w, receipt)
+	case pool.Create:
+		return a.checkCreate(ctx, ref, w, receipt)
+	case pool.Delete:
+		return a.checkDelete(ctx, ref, receipt)
+	case pool.Upgrade:
+		return a.checkUpgrade(ctx, ref, w, receipt)
+	}
+	return unseen, cloud.Errorf(cloud.Unsupported, "poolctl cannot %s on CCE", w.Verb)
+}
+
+func (a *adapter) checkResize(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	from, to, _ := sizes(w)
+	p, err := a.readPool(ctx, ref)
+	if err != nil {
+		return unseen, err
+	}
+	if p.target == nil {
+		return unseen, errNoTarget
+	}
+	target, before := *p.target, markOf(receipt)
+	// An unpaid order is Working, never Failed, so that nothing places a second one.
+	if order, unpaid := p.unpaidOrder(); unpaid && to > from {
+		if target == to || target+p.total(func(g groupStatus) int { return g.unpaid }) == to || receipt.Task == order {
+			return working("%s", awaitingPayment(order)), nil
+		}
+	}
+	switch {
+	case target == to:
+	case !receipt.Accepted || target == pool.Or(before.Target, from):
+		return unseen, nil
+	case to < from || target < to:
+		return failed("someone else has since set the size to %d", target), nil
+	}
+	return a.progressTowards(ctx, ref, p, from, to, receipt)
+}
+
+// progressTowards judges by the counters, since the phase lags them.
+func (a *adapter) progressTowards(ctx context.Context, ref pool.Ref, p *nodePool, from, to int, receipt cloud.Receipt) (cloud.Progress, error) {
+	overtaken := pool.Or(p.target, to) > to // by an autoscaler that wants still more
+	if p.current != nil {
+		switch have := *p.current; {
+		case overtaken && pool.Or(p.active, have-p.creating) >= to:
+			return done, nil
+		case p.deleting > 0 || have > to && !overtaken:
+			return working("%s still to go", pool.Count(p.deleting+max(have-to, 0), "node")), nil
+		case p.creating > 0 && to >= from:
+			return working("%d of %s", have-p.creating, pool.Count(to, "node")), nil
+		case have < to:
+			return p.shortOf(have, to, receipt), nil
+		case to < from || pool.Or(p.active, -1) >= to:
+			return done, nil
+		}
+	}
+	nodes, err := a.listNodes(ctx, ref)
+	if err != nil {
+		return unseen, err
+	}
+	return p.judgeNodes(nodesOf(p.id, nodes), from, to, receipt), nil
+}
+
+// judgeNodes looks only at the new nodes: a broken old one is not this write's failure.
+func (p *nodePool) judgeNodes(nodes []node, from, to int, receipt cloud.Receipt) cloud.Progress {
+	if len(nodes) < to {
+		return p.shortOf(len(nodes), to, receipt)
+	}
+	if len(nodes) > pool.Or(p.target, to) {
+		return working("%s still to go", pool.Count(len(nodes)-to, "node"))
+	}
+	slices.SortStableFunc(nodes, func(a, b node) int { return a.created.Compare(b.created) })
+	var broken, awaited []string
+	for _, n := range nodes[min(from, len(nodes)):] {
+		if n.phase == "Error" {
+			broken = append(broken, n.name)
+		} else if n.phase != phaseActive {
+			awaited = append(awaited, n.name)
+		}
+	}
+	got := len(nodes) - len(broken) - len(awaited)
+	switch {
+	case awaited != nil:
+		return working("%d of %s; waiting for %s", got, pool.Count(to, "node"), pool.Few(awaited))
+	case broken != nil:
+		progress := failed("got %d of %d: CCE could not install %s", got, to, pool.Few(broken))
+		progress.Shortfall = len(broken)
+		return progress
+	}
+	return done
+}
+
+// shortOf blames a fault on the write only if it is new, or has outlasted the time to settle.
+func (p *nodePool) shortOf(have, want int, receipt cloud.Receipt) cloud.Progress {
+	f, before := p.fault(), markOf(receipt)
+	old := f == before.Fault && have == pool.Or(before.Current, have) && time.Since(receipt.At) < settle
+	if f.State == "" || old {
+		return working("%d of %s", have, pool.Count(want, "node"))
+	}
+	progress := failed("got %d of %d: %s", have, want, f.Reason)
+	progress.Shortfall = want - have
+	progress.Kind = cmp.Or(map[pool.State]cloud.Kind{pool.StateSoldOut: cloud.SoldOut, pool.StateQuota: cloud.Quota}[f.State], cloud.Other)
+	return progress
+}
+
+func (a *adapter) checkUpdate(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	p, err := a.readPool(ctx, ref)
+	if err != nil {
+		return unseen, err
+	}
+	spec := p.spec()
+	for _, c := range w.Changes {
+		if c.Secret && !receipt.Accepted || !c.Secret && !shows(spec, c) {
+			return unseen, nil
+		}
+	}
+	if p.refreshingNodes() && (touches(w, pool.PathLabels) || touches(w, pool.PathTaints) || touches(w, "cce.tags")) {
+		return working("CCE is updating the existing nodes"), nil
+	}
+	return done, nil
+}
+
+// shows allows for CCE's habit of leaving zeros out of its replies, and of filling them in.
+func shows(spec pool.Spec, c pool.Change) bool {
+	return c.VisibleIn(spec) || withoutZeros(spec.Get(c.Path)) == withoutZeros(c.To)
+}
+
+func withoutZeros(v pool.Value) pool.Value {
+	if items := pool.Items(v); items != nil {
+		for i := range items {
+			items[i] = withoutZeros(items[i])
+		}
+		return pool.ValueOf(items)
+	}
+	if record, ok := pool.As[map[string]pool.Value](v); ok {
+		for key, field := range record {
+			if withoutZeros(field) == pool.Unset {
+				delete(record, key)
+			}
+		}
+		return pool.ValueOf(record)
+	}
+	if v == "0" || v == "false" {
+		return pool.Unset
+	}
+	return v
+}
+
+func (a *adapter) checkRemove(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	target, err := onlyTarget(w)
+	if err != nil {
+		return unseen, err
+	}
+	n, err := a.readNode(ctx, ref, target.ID)
+	switch {
+	case cloud.KindOf(err) == cloud.NotFound:
+		return a.checkLowered(ctx, ref, target, markOf(receipt))
+	case err != nil:
+		return unseen, err
+	}
+	return a.whileDeleting(ctx, target.Label(), n.state() == pool.MachineDeleting, receipt), nil
+}
+
+// checkLowered is for Open Telekom Cloud, which does not promise that deleting a node lowers the target.
+func (a *adapter) checkLowered(ctx context.Context, ref pool.Ref, gone pool.Machine, before mark) (cloud.Progress, error) {
+	if before.Target == nil {
+		return done, nil
+	}
+	p, err := a.readPool(ctx, ref)
+	if err != nil {
+		return unseen, err
+	}
+	if p.target != nil && *p.target == *before.Target && !pool.Or(p.spec().Size.Autoscale, false) {
+		return failed("%s is gone, but the size is still %d, so CCE will replace it", gone.Label(), *p.target), nil
+	}
+	return done, nil
+}
+
+func (a *adapter) checkDelete(ctx context.Context, ref pool.Ref, receipt cloud.Receipt) (cloud.Progress, error) {
+	p, err := a.readPool(ctx, ref)
+	switch {
+	case cloud.KindOf(err) == cloud.NotFound:
+		return done, nil
+	case err != nil:
+		return unseen, err
+	}
+	return a.whileDeleting(ctx, p.name, p.phase == "Deleting", receipt), nil
+}
+
+// whileDeleting is the progress of something that still exists. Its phase may lag the job.
+func (a *adapter) whileDeleting(ctx context.Context, name string, shown bool, receipt cloud.Receipt) cloud.Progress {
+	j, err := a.readJob(ctx, receipt.Task)
+	switch {
+	case err == nil && j.phase == "Failed":
+		return failed("CCE could not delete %s: %s", name, j.reason)
+	case shown || receipt.Task != "":
+		return working("%s is being deleted", name)
+	}
+	return unseen
+}
+
+type job struct{ phase, reason string }
+
+// readJob returns a zero job for an empty id.
+func (a *adapter) readJob(ctx context.Context, id string) (job, error) {
+	if id == "" {
+		return job{}, nil
+	}
+	document, err := a.read(ctx, call{path: []string{"jobs", id}}, "status")
+	cause := document.Get(`spec.subJobs.#(status.phase=="Failed").status.reason`).Str
+	return job{document.Get("status.phase").Str, cmp.Or(document.Get("status.reason").Str, cause, "job "+id+" failed")}, err
+}
+
+func (a *adapter) checkCreate(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	p, err := a.findPool(ctx, ref, ref.Name)
+	switch {
+	case cloud.KindOf(err) == cloud.NotFound:
+		return unseen, nil
+	case err != nil:
+		return unseen, err
+	}
+	wanted, spec := pool.Or(w.Spec, pool.Spec{}), p.spec()
+	if p.id != receipt.PoolID && (p.phase == "Deleting" || !slices.Equal(wanted.InstanceTypes, spec.InstanceTypes)) {
+		return failed("another pool is named %s", p.name), nil
+	}
+	progress := unseen
+	if order, unpaid := p.unpaidOrder(); unpaid {
+		progress = working("%s", awaitingPayment(order))
+	} else {
+		// An autoscaler may already have moved the size.
+		size := pool.Or(wanted.Size.Desired, 0)
+		if pool.Or(spec.Size.Autoscale, false) {
+			size = pool.Or(p.target, size)
+		}
+		progress, err = a.progressTowards(ctx, ref, p, 0, size, receipt)
+	}
+	progress.PoolID = p.id
+	return progress, err
+}
+
+// checkUpgrade follows the job. Without one, only a node that is being reset,
+// or that was outdated and no longer is, shows that the upgrade has begun.
+func (a *adapter) checkUpgrade(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	j, err := a.readJob(ctx, receipt.Task)
+	if err != nil {
+		return unseen, err
+	}
+	if j.phase == "Failed" {
+		return failed("%s", j.reason), nil
+	}
+	p, nodes, err := a.readPoolAndNodes(ctx, ref)
+	if err != nil {
+		return unseen, err
+	}
+	var resetting, awaited []string
+	renewed := 0
+	for _, n := range nodes {
+		m := n.machine(p.document.Get(template + "os").Str)
+		i := slices.IndexFunc(w.Targets, m.Same)
+		switch {
+		case i < 0:
+		case j.phase == "Success" && n.phase == "Error":
+			return failed("CCE could not reinstall %s", n.name), nil
+		case n.phase == "Upgrading":
+			resetting = append(resetting, n.name)
+		case m.Outdated != "" || n.phase != phaseActive:
+			awaited = append(awaited, n.name)
+		case w.Targets[i].Outdated != "":
+			renewed++
+		}
+	}
+	switch {
+	case resetting != nil:
+		return working("CCE is reinstalling %s", pool.Few(resetting)), nil
+	case awaited == nil && (j.phase == "Success" || receipt.Task == "" && renewed > 0):
+		return done, nil
+	case receipt.Task != "" || renewed > 0:
+		return working("waiting for %s", cmp.Or(pool.Few(awaited), "CCE's job to end")), nil
+	}
+	return unseen, nil
+}

@@ -1,0 +1,234 @@
+package cce
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+const (
+	// defaultPool is the name, and here the id, of what collects the nodes that are in no pool.
+	defaultPool = "DefaultPool"
+	poolLabel   = pool.CCELabelPrefix + "cce-nodepool"
+	settle      = 30 * time.Second
+)
+
+// nodePool is a pool as CCE describes it. Any part may be absent.
+type nodePool struct {
+	document        gjson.Result
+	id, name, phase string
+	// current includes the nodes being created, and not those being deleted.
+	target, current, active *int
+	creating, deleting      int
+	// conditions holds those that are true, of the pool and of its groups.
+	conditions []condition
+	groups     []groupStatus
+}
+
+type condition struct{ kind, reason, message, since string }
+
+type groupStatus struct {
+	name                               string
+	desired, existing, prepaid, unpaid int
+}
+
+func (g groupStatus) missing() int { return max(g.desired-g.existing, 0) }
+
+func count(value gjson.Result) *int {
+	if n, err := strconv.Atoi(value.String()); err == nil && n >= 0 {
+		return &n
+	}
+	return nil
+}
+
+func parsePool(document gjson.Result) *nodePool {
+	status := document.Get("status")
+	p := &nodePool{
+		document: document, id: document.Get("metadata.uid").Str, name: document.Get("metadata.name").Str, phase: status.Get("phase").Str,
+		target: count(document.Get("spec.initialNodeCount")), current: count(status.Get("currentNode")), active: count(status.Get("activeNode")),
+		creating: int(status.Get("creatingNode").Int()), deleting: int(status.Get("deletingNode").Int()),
+	}
+	if p.isDefault() {
+		p.id, p.target = defaultPool, nil
+	}
+	p.addConditions(status)
+	for _, group := range status.Get("scaleGroupStatuses").Array() {
+		number := func(path string) int { return int(group.Get(path).Int()) }
+		p.groups = append(p.groups, groupStatus{
+			name: group.Get("name").Str, desired: number("desiredNodeCount"), unpaid: number("unpaidScaleNodeCount"),
+			existing: number("existingNodeCount.total"), prepaid: number("existingNodeCount.prePaid"),
+		})
+		// A group that is not short of nodes holds nothing up by being sold out.
+		if last := p.groups[len(p.groups)-1]; last.missing() > 0 || last.unpaid > 0 {
+			p.addConditions(group)
+		}
+	}
+	return p
+}
+
+func (p *nodePool) addConditions(status gjson.Result) {
+	for _, c := range status.Get("conditions").Array() {
+		if c.Get("status").Str == "True" {
+			p.conditions = append(p.conditions, condition{c.Get("type").Str, c.Get("reason").Str, c.Get("message").Str, c.Get("lastTransitTime").Str})
+		}
+	}
+}
+
+func (p *nodePool) isDefault() bool { return p.name == defaultPool }
+
+func (p *nodePool) condition(kinds ...string) (condition, bool) {
+	if i := slices.IndexFunc(p.conditions, func(c condition) bool { return slices.Contains(kinds, c.kind) }); i >= 0 {
+		return p.conditions[i], true
+	}
+	return condition{}, false
+}
+
+func (p *nodePool) unpaidOrder() (id string, unpaid bool) {
+	c, unpaid := p.condition("LockedByOrder")
+	return c.reason, unpaid
+}
+
+func (p *nodePool) refreshingNodes() bool {
+	_, busy := p.condition("LabelSynchronizing", "TaintSynchronizing", "UserTagsSynchronizing")
+	return busy
+}
+
+func (p *nodePool) total(of func(groupStatus) int) (n int) {
+	for _, g := range p.groups {
+		n += of(g)
+	}
+	return n
+}
+
+// fault is what keeps a pool from its target; zero if nothing does.
+type fault struct {
+	State  pool.State `json:"state,omitempty"`
+	Reason string     `json:"reason,omitempty"`
+	Since  string     `json:"since,omitempty"`
+}
+
+// fault prefers the conditions, since the phase SoldOut also stands for a quota.
+func (p *nodePool) fault() fault {
+	for _, known := range []struct {
+		kind  string
+		state pool.State
+	}{{"QuotaInsufficient", pool.StateQuota}, {"ResourceInsufficient", pool.StateSoldOut}, {"UnexpectedError", pool.StateFailed}, {"Error", pool.StateFailed}} {
+		if c, ok := p.condition(known.kind); ok {
+			return fault{known.state, cmp.Or(c.message, c.reason, c.kind), c.since}
+		}
+	}
+	switch p.phase {
+	case "SoldOut":
+		return fault{State: pool.StateSoldOut, Reason: "the flavor is sold out, or a quota is used up"}
+	case "Error":
+		return fault{State: pool.StateFailed, Reason: "the pool's phase is Error"}
+	}
+	return fault{}
+}
+
+func (p *nodePool) state() (pool.State, string) {
+	order, unpaid := p.unpaidOrder()
+	f, counted := p.fault(), p.current != nil && p.target != nil
+	switch {
+	case p.phase == "Deleting":
+		return pool.StateDeleting, ""
+	case unpaid:
+		return pool.StateUnpaid, awaitingPayment(order)
+	case f.State == pool.StateFailed || f.State.Short() && (!counted || *p.current < *p.target):
+		return f.State, f.Reason
+	case p.creating+p.deleting > 0 || counted && *p.current != *p.target || p.phase == "Synchronizing" || p.phase == "Synchronized":
+		return pool.StateScaling, ""
+	case p.refreshingNodes():
+		return pool.StateUpdating, ""
+	case p.current == nil || p.phase != "" && p.phase != "SoldOut":
+		return pool.StateUnknown, ""
+	}
+	return pool.StateOK, ""
+}
+
+func awaitingPayment(order string) string {
+	return "order " + pool.Clean(order) + " is awaiting payment; pay or cancel it in the Billing Center"
+}
+
+func (p *nodePool) spec() pool.Spec {
+	if p.isDefault() {
+		return pool.Spec{}
+	}
+	spec := wire.Decode(cloudName, []byte(p.document.Raw))
+	spec.Size.Desired = p.target
+	maps.DeleteFunc(spec.Labels, func(key, _ string) bool { return strings.HasPrefix(key, pool.CCELabelPrefix) })
+	if len(spec.Labels) == 0 {
+		spec.Labels = nil
+	}
+	spec.CCE = cmp.Or(spec.CCE, &pool.CCE{})
+	if mode := p.document.Get("spec.nodeTemplate.billingMode"); mode.Int() == billingPrepaid {
+		spec.CCE.Billing.Mode = new(pool.CCEPrepaid)
+	} else if mode.Type == gjson.Number {
+		spec.CCE.Billing.Mode = new(pool.CCEPayPerUse)
+	}
+	// CCE leaves zeros out of autoscaling.
+	if size := &spec.Size; p.document.Get("spec.autoscaling").IsObject() {
+		size.Autoscale = cmp.Or(size.Autoscale, new(false))
+		if *size.Autoscale || size.Max != nil {
+			size.Min, size.Max = cmp.Or(size.Min, new(0)), cmp.Or(size.Max, new(0))
+		}
+	}
+	return spec
+}
+
+// model translates a pool. active, unless nil, has the ready counts by pool id.
+func (a *adapter) model(ref pool.Ref, p *nodePool, active map[string]int) pool.Pool {
+	ref.Name, ref.ID = cmp.Or(p.name, p.id), p.id
+	m := pool.Pool{
+		Ref: ref, Cloud: cloudName, Region: a.region, Spec: p.spec(),
+		Status: pool.Status{Phase: p.phase, Existing: p.current, Ready: p.active, Facts: p.facts()},
+		Hint:   pool.NodeHint{Selector: poolLabel + "=" + p.name},
+	}
+	m.Status.State, m.Status.Reason = p.state()
+	m.Caps = a.caps(m, p)
+	if active != nil {
+		m.Status.Ready = new(active[p.id])
+	}
+	if p.isDefault() {
+		m.Hint.Selector = "!" + poolLabel
+	}
+	return m
+}
+
+func (p *nodePool) facts() (facts []pool.Fact) {
+	if created := parseTime(p.document.Get("metadata.creationTimestamp").Str); !created.IsZero() {
+		facts = append(facts, pool.Fact{Name: "created", Value: created.UTC().Format(time.RFC3339)})
+	}
+	for _, g := range p.groups {
+		text := fmt.Sprintf("%d of %s", g.existing, pool.Count(g.desired, "node"))
+		if g.prepaid > 0 {
+			text += fmt.Sprintf(", %d prepaid", g.prepaid)
+		}
+		if g.unpaid > 0 {
+			text += fmt.Sprintf(", %d awaiting payment", g.unpaid)
+		}
+		facts = append(facts, pool.Fact{Name: "scale group " + pool.Clean(g.name), Value: text})
+	}
+	if f := p.fault(); f.State.Short() {
+		facts = append(facts, pool.Fact{Name: "last shortage", Value: pool.Clean(f.Reason)})
+	}
+	return facts
+}
+
+// parseTime reads Go's default layout, which CCE writes, or else RFC 3339.
+func parseTime(text string) time.Time {
+	t, err := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", text)
+	if err != nil {
+		t, _ = time.Parse(time.RFC3339, text)
+	}
+	return t.UTC()
+}

@@ -1,0 +1,211 @@
+package cce
+
+import (
+	"regexp"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+const (
+	refresh = "refresh"
+	ignore  = "ignore"
+)
+
+func refuse(format string, args ...any) ([]pool.Write, []pool.Note) {
+	return nil, []pool.Note{pool.Notef(pool.Refusal, format, args...)}
+}
+
+func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
+	if why := p.Caps.Refuse[w.Verb]; why != "" {
+		return refuse("%s", why)
+	}
+	switch w.Verb {
+	case pool.Resize:
+		return a.reviewResize(p, w)
+	case pool.Update:
+		return reviewUpdate(p, w)
+	case pool.Remove:
+		return a.reviewRemove(p, w)
+	case pool.Create:
+		return a.reviewCreate(p, w)
+	case pool.Upgrade:
+		return reviewUpgrade(w)
+	case pool.Delete:
+		return []pool.Write{w}, []pool.Note{pool.Notef(pool.Warning, "CCE destroys any nodes that are left, with their disks")}
+	}
+	return refuse("poolctl cannot %s on CCE", w.Verb)
+}
+
+func sizeChange(from, to int) []pool.Change {
+	return []pool.Change{{Path: pool.PathDesired, From: pool.ValueOf(from), To: pool.ValueOf(to), Effect: pool.InPlace}}
+}
+
+// sizes returns the size that a write starts from and the one that it asks for.
+func sizes(w pool.Write) (from, to int, ok bool) {
+	c, _ := w.Change(pool.PathDesired)
+	from, _ = pool.As[int](c.From)
+	to, ok = pool.As[int](c.To)
+	return from, to, ok && to >= 0
+}
+
+func (a *adapter) reviewResize(p pool.Pool, w pool.Write) (writes []pool.Write, notes []pool.Note) {
+	from, to, ok := sizes(w)
+	if !ok {
+		return refuse("a resize needs a size")
+	}
+	names, chosen := groupNames(p.Spec), w.Options.ScaleGroup
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			return refuse("the pool has no scale group %q%s", name, pool.DidYouMean(name, names))
+		}
+	}
+	existing := pool.Or(p.Status.Existing, from)
+	if p.Status.State.Short() && existing < min(from, to) {
+		// CCE refuses a target that it already has, and keeps a shortfall in the group that ran out.
+		writes = append(writes, pool.Write{Verb: pool.Resize, Changes: sizeChange(from, existing), Withdraws: true})
+		notes = append(notes, pool.Notef(pool.Info, "the %s that never came will be withdrawn first, so that CCE tries again", pool.Count(from-existing, "node")))
+		from, w.Changes = existing, sizeChange(existing, to)
+	}
+	switch {
+	case to > from:
+		terms, err := purchaseFor(p.Spec, w.Options.CCEOptions)
+		switch {
+		case err != nil:
+			return refuse("%v", err)
+		case p.Status.State == pool.StateUnpaid:
+			return refuse("%s", p.Status.Reason)
+		case len(chosen) == 0 && len(names) > 1 && !slices.Contains(names, pool.CCEDefaultGroup):
+			return refuse("the pool has no default scale group; choose among %s", pool.Clean(pool.Few(names)))
+		case terms != nil && a.otc:
+			return refuse("Open Telekom Cloud's API cannot order prepaid nodes without paying for them")
+		case terms != nil:
+			w.Once, notes = true, append(notes, terms.note(to-from))
+		}
+	case len(chosen) > 1:
+		return refuse("CCE shrinks one scale group at a time")
+	case to >= existing:
+		w.Withdraws = to < from
+	case isPrepaid(p.Spec) && p.Caps.Refuse[pool.Delete] != "":
+		return refuse("CCE picks the nodes to lose, and %s", mustUnsubscribe)
+	default:
+		notes = append(notes, pool.Notef(pool.Warning, "CCE picks the nodes at random, and deletes them even if a disruption budget objects"))
+	}
+	return append(writes, w), notes
+}
+
+// refreshed pairs each field that can reach existing nodes with the policy that decides it.
+var refreshed = []struct {
+	field, policy pool.Path
+	noun, usual   string
+}{
+	{pool.PathLabels, "cce.on_existing_nodes.labels", "labels", refresh},
+	{pool.PathTaints, "cce.on_existing_nodes.taints", "taints", refresh},
+	{"cce.tags", "cce.on_existing_nodes.tags", "tags", ignore},
+}
+
+func touches(w pool.Write, group pool.Path) bool {
+	return slices.ContainsFunc(w.Changes, func(c pool.Change) bool { return c.Path.Under(group) })
+}
+
+func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note) {
+	after := p.Spec.With(w.Changes...)
+	w.Changes = slices.Clone(w.Changes)
+	for _, r := range refreshed {
+		if !touches(w, r.field) {
+			continue
+		}
+		policy, set := pool.As[string](after.Get(r.policy))
+		if !set {
+			policy = r.usual
+		}
+		if asked := pool.Or(w.Options.ExistingNodes, policy); asked != policy {
+			if touches(w, r.policy) {
+				return refuse("existing_nodes is %s, but %s is being set to %s", asked, r.policy, policy)
+			}
+			policy = asked
+			w.Changes = append(w.Changes, pool.Change{Path: r.policy, From: p.Spec.Get(r.policy), To: pool.ValueOf(policy), Effect: pool.InPlace})
+			notes = append(notes, pool.Notef(pool.Info, "CCE keeps %s as the pool's policy for later changes to its %s", policy, r.noun))
+		}
+		if policy == refresh {
+			notes = append(notes, pool.Notef(pool.Info, "the %s of existing nodes change at once", r.noun))
+			continue
+		}
+		notes = append(notes, pool.Notef(pool.Info, "existing nodes keep their %s", r.noun))
+		for i, c := range w.Changes {
+			if c.Path.Under(r.field) {
+				w.Changes[i].Effect = pool.NewNodesOnly
+			}
+		}
+	}
+	for _, name := range groupNames(p.Spec) {
+		if name != pool.CCEDefaultGroup && !slices.Contains(groupNames(after), name) {
+			notes = append(notes, pool.Notef(pool.Undrained, "CCE deletes scale group %s with any nodes in it, and drains none", pool.Clean(name)))
+		}
+	}
+	return []pool.Write{w}, notes
+}
+
+// reviewRemove gives each node a write of its own, since CCE deletes one per request.
+func (a *adapter) reviewRemove(p pool.Pool, w pool.Write) (writes []pool.Write, notes []pool.Note) {
+	switch {
+	case len(w.Targets) == 0:
+		return refuse("no node is named")
+	case w.Replace && p.Ref.ID == defaultPool:
+		return refuse("DefaultPool has no template to make a replacement from")
+	case w.Replace && isPrepaid(p.Spec):
+		return refuse("a replacement in a prepaid pool is a purchase; remove the node, then scale out")
+	case w.Replace && p.Caps.Refuse[pool.Resize] != "":
+		return refuse("%s", p.Caps.Refuse[pool.Resize])
+	}
+	// Open Telekom Cloud cannot keep the target, so there it is raised again afterwards.
+	keepsSize := w.Replace && !a.otc
+	start, _ := p.Size()
+	size := start
+	for _, target := range w.Targets {
+		if target.Prepaid {
+			return refuse("%s: %s", pool.Clean(target.Label()), mustUnsubscribe)
+		}
+		one := pool.Write{Verb: pool.Remove, Targets: []pool.Machine{target}, Replace: keepsSize, Changes: sizeChange(size, size)}
+		if !keepsSize && size > 0 {
+			one.Changes = sizeChange(size, size-1)
+			size--
+		}
+		writes = append(writes, one)
+	}
+	if w.Replace && !keepsSize {
+		writes = append(writes, pool.Write{Verb: pool.Resize, Changes: sizeChange(size, start)})
+	}
+	return writes, nil
+}
+
+func (a *adapter) reviewCreate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note) {
+	spec := pool.Or(w.Spec, pool.Spec{})
+	c := section(spec)
+	if valid, _ := regexp.MatchString(`^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$`, p.Ref.Name); !valid {
+		return refuse("a CCE pool's name has 1 to 50 lower-case letters, digits and inner hyphens, a letter first")
+	}
+	if a.otc && (isPrepaid(spec) || len(c.ScaleGroups) > 0 || c.OnExistingNodes != pool.CCEPolicies{}) {
+		return refuse("Open Telekom Cloud's API has no prepaid billing, scale groups or policies on existing nodes")
+	}
+	if nodes := pool.Or(spec.Size.Desired, 0); isPrepaid(spec) && nodes > 0 {
+		b := c.Billing
+		notes = append(notes, purchase{pool.Or(b.PeriodUnit, "month"), pool.Or(b.Period, 1), pool.Or(b.AutoRenew, false), pool.Or(b.AutoPay, false)}.note(nodes))
+	}
+	w.Once = true
+	return []pool.Write{w}, notes
+}
+
+func reviewUpgrade(w pool.Write) ([]pool.Write, []pool.Note) {
+	if len(w.Targets) == 0 {
+		return refuse("no node is named")
+	}
+	if i := slices.IndexFunc(w.Targets, func(m pool.Machine) bool { return m.Spot }); i >= 0 {
+		return refuse("%s is a spot node, which CCE cannot reset; roll it instead", pool.Clean(w.Targets[i].Label()))
+	}
+	w.Once = true
+	return []pool.Write{w}, []pool.Note{
+		pool.Notef(pool.Warning, "CCE reinstalls the nodes one at a time, which wipes their system and data disks and any labels set by hand"),
+		pool.Notef(pool.Info, "CCE evicts each node's pods itself, and is told not to force a node whose pods will not leave"),
+	}
+}

@@ -1,0 +1,181 @@
+package cce
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+const (
+	template = "spec.nodeTemplate."
+
+	pathKeyPair  pool.Path = "cce.login.key_pair"
+	pathPassword pool.Path = "cce.login.password"
+)
+
+// alwaysSent are the parts that some deployments demand, or reset when they are absent.
+var alwaysSent = []string{
+	"metadata.name", "spec.type", "spec.initialNodeCount", "spec.autoscaling",
+	"spec.labelPolicyOnExistingNodes", "spec.taintPolicyOnExistingNodes", "spec.userTagsPolicyOnExistingNodes",
+}
+
+// sentIfChanged are the parts that an update may leave out, each with the name that it has there.
+var sentIfChanged = map[string]string{
+	"spec.extensionScaleGroups":        "spec.extensionScaleGroups",
+	"spec.customSecurityGroups":        "spec.customSecurityGroups",
+	template + "os":                    template + "os",
+	template + "runtime":               template + "runtime",
+	template + "userTags":              template + "userTags",
+	template + "ecsGroupId":            template + "ecsGroupId",
+	template + "initializedConditions": template + "initializedConditions",
+	template + "rootVolume":            template + "rootVolumeUpdate",
+	template + "dataVolumes":           template + "dataVolumesUpdate",
+}
+
+// installKeys are the keys of extendParam that an update takes. They go together.
+var installKeys = []string{"agency_name", `alpha\.cce/preInstall`, `alpha\.cce/postInstall`, `alpha\.cce/NodeImageID`, "spotPrice", "securityReinforcementType"}
+
+// body is a request under construction.
+type body struct{ pool.Value }
+
+func (b *body) set(path string, raw string) {
+	if raw != "" && raw != "null" {
+		b.Value = b.WithAt(pool.Path(path), pool.Value(raw))
+	}
+}
+
+func (a *adapter) update(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	p, err := a.readPool(ctx, ref)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	c := call{method: http.MethodPut, path: inPool(ref)}
+	if c.body, err = a.updateBody(p, w); err != nil {
+		return cloud.Receipt{}, err
+	}
+	receipt, _, err := a.write(ctx, c)
+	return receipt, err
+}
+
+// updateBody makes w's changes to the pool as just read, and picks out what an
+// update takes. It has both the count and the flag to ignore it: CCE empties a
+// pool on getting neither, and Open Telekom Cloud may not know the flag.
+func (a *adapter) updateBody(p *nodePool, w pool.Write) ([]byte, error) {
+	if p.target == nil {
+		return nil, errNoTarget
+	}
+	live := []byte(p.document.Raw)
+	patched, err := wire.Patch(cloudName, live, live, w, wire.WithZero)
+	if err != nil {
+		return nil, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+	}
+	next, b := gjson.ParseBytes(patched), body{}
+	for _, path := range alwaysSent {
+		if part := next.Get(path); part.Raw != `""` {
+			b.set(path, part.Raw)
+		}
+	}
+	if !touches(w, pool.PathDesired) {
+		b.set("spec.ignoreInitialNodeCount", "true")
+	}
+	b.set(template+"taints", "[]")
+	b.set(template+"taints", next.Get(template+"taints").Raw)
+	b.set(template+"k8sTags", "{}")
+	b.set(template+"k8sTags", string(pool.ValueOf(ownLabels(next.Get(template+"k8sTags")))))
+	for _, path := range slices.Sorted(maps.Keys(sentIfChanged)) {
+		if raw := next.Get(path).Raw; raw != p.document.Get(path).Raw {
+			b.set(sentIfChanged[path], raw)
+		}
+	}
+	if touches(w, "cce.subnet_id") {
+		for _, key := range []string{"subnetId", "subnetList"} {
+			b.set(template+"nodeNicSpecUpdate.primaryNic."+key, next.Get(template+"nodeNicSpec.primaryNic."+key).Raw)
+		}
+	}
+	if touches(w, "cce.node") {
+		extend := next.Get(template + "extendParam")
+		a.client.Hide(extend.Get(`alpha\.cce/preInstall`).Str, extend.Get(`alpha\.cce/postInstall`).Str)
+		for _, key := range installKeys {
+			b.set(template+"extendParam."+key, extend.Get(key).Raw)
+		}
+	}
+	b.set(template+"login", string(pool.ValueOf(loginChange(p, w))))
+	return []byte(b.Value), nil
+}
+
+func ownLabels(labels gjson.Result) map[string]string {
+	own := map[string]string{}
+	for key, value := range labels.Map() {
+		if !strings.HasPrefix(key, pool.CCELabelPrefix) {
+			own[key] = value.String()
+		}
+	}
+	return own
+}
+
+type login struct {
+	KeyPair        string   `json:"sshKey,omitempty"`
+	Password       password `json:"userPassword,omitzero"`
+	RemoveKeyPair  bool     `json:"removeSSHKey,omitempty"`
+	RemovePassword bool     `json:"removeUserPassword,omitempty"`
+}
+
+type password struct {
+	Salted string `json:"password"`
+}
+
+// loginChange is made from the changes alone, since reads show the password masked.
+func loginChange(p *nodePool, w pool.Write) (l login) {
+	if c, changed := w.Change(pathKeyPair); changed {
+		l.KeyPair, _ = pool.As[string](c.To)
+		l.RemoveKeyPair = l.KeyPair == ""
+		l.RemovePassword = l.KeyPair != "" && p.document.Get(template+"login.userPassword.password").Str != ""
+	}
+	if _, changed := w.Change(pathPassword); changed {
+		l.Password.Salted = w.Secrets[pathPassword]
+		l.RemovePassword = l.Password.Salted == ""
+	}
+	return l
+}
+
+// encodeSecrets puts each in Base64, as CCE wants it, unless it already is.
+func (a *adapter) encodeSecrets(secrets pool.Secrets) pool.Secrets {
+	encoded := pool.Secrets{}
+	for path, text := range secrets {
+		encoded[path] = strings.NewReplacer("\r", "", "\n", "").Replace(text)
+		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+			if path == pathPassword {
+				text = strings.TrimSpace(text)
+			}
+			encoded[path] = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+		a.client.Hide(text, encoded[path])
+	}
+	return encoded
+}
+
+func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	b := body{`{"kind":"NodePool","apiVersion":"v3","spec":{"type":"vm","initialNodeCount":0}}`}
+	b.set("metadata.name", string(pool.ValueOf(ref.Name)))
+	b.set(template+"billingMode", string(pool.ValueOf(billingPayPerUse)))
+	if isPrepaid(pool.Or(w.Spec, pool.Spec{})) {
+		b.set(template+"billingMode", string(pool.ValueOf(billingPrepaid)))
+		b.set(template+"extendParam", `{"isAutoPay":"false","isAutoRenew":"false"}`)
+	}
+	document, err := wire.Patch(cloudName, []byte(b.Value), nil, w, wire.WithZero)
+	if err != nil {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+	}
+	receipt, reply, err := a.write(ctx, call{method: http.MethodPost, path: inCluster(ref, "nodepools"), body: document})
+	receipt.PoolID = reply.Get("metadata.uid").Str
+	return receipt, err
+}
