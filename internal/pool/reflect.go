@@ -190,3 +190,9 @@ func (f Field) decode(v Value) (reflect.Value, error) {
 	}
 	return target.Elem(), nil
 }
+
+// OptionCloud names the cloud whose calls take one of OptionFields.
+func OptionCloud(option Field) string {
+	section := reflect.TypeFor[Options]().Field(option.access.index[0])
+	return strings.ToLower(strings.TrimSuffix(section.Name, "Options"))
+}

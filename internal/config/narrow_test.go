@@ -1,0 +1,36 @@
+package config
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/poolctl/internal/pool"
+)
+
+func TestAContextKeepsWhatProtectsItsCluster(t *testing.T) {
+	whole := Config{
+		Accounts: map[string]Account{
+			"private": {Cloud: "magnum", ReadOnly: true, Clusters: map[string]Access{"prod": {"/kube/prod", "admin"}}},
+			"eks":     {Cloud: Kubernetes, Context: "arn", PoolLabel: "team"},
+		},
+		Guards: []pool.Guard{{Match: "private/prod/web", TypeName: true}, {Match: "eks/*/db", TypeName: true}},
+	}
+	for _, want := range []struct {
+		context, account, pool, kubeconfig string
+		readOnly, guarded                  bool
+	}{
+		{"admin", "admin", "np-123", "/kube/prod", true, true},
+		{"arn", "eks", "db", "", false, true},
+		{"arn", "eks", "web", "", false, false},
+		{"other", "other", "web", "", false, false},
+	} {
+		c := whole.NarrowedTo(want.context)
+		account, ok := c.Accounts[want.account]
+		guarded := slices.ContainsFunc(c.Guards, func(g pool.Guard) bool {
+			return g.Covers(pool.Ref{Account: want.account, Cluster: want.context, Name: want.pool})
+		})
+		if !ok || len(c.Accounts) != 1 || account.Kubeconfig != want.kubeconfig || account.ReadOnly != want.readOnly || guarded != want.guarded {
+			t.Errorf("got %+v, guarded %t; want %+v", c.Accounts, guarded, want)
+		}
+	}
+}
