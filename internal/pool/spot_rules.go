@@ -1,0 +1,218 @@
+package pool
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+func spotRules(spec Spec, creating bool) []Problem {
+	s := Or(spec.Spot, Spot{})
+	return slices.Concat(
+		spotSizeRules(spec.Size, creating),
+		s.Strategy.rules(),
+		s.Compute.rules(spec.InstanceTypes),
+		s.Health.rules(),
+		s.Launch.rules(),
+		spotPolicyRules("spot.scaling.up", s.Scaling.Up),
+		spotPolicyRules("spot.scaling.down", s.Scaling.Down),
+		spotTaskRules(s.Tasks),
+		spotPair("spot.compute.gpu_type", s.Compute.GPUType, "spot.compute.gpu_count", s.Compute.GPUCount),
+		spotPair("spot.docker_swarm.master_host", s.DockerSwarm.MasterHost, "spot.docker_swarm.master_port", s.DockerSwarm.MasterPort),
+	)
+}
+
+func spotSizeRules(size Size, creating bool) (problems []Problem) {
+	require := func(path Path, n *int) {
+		if n == nil {
+			problems = append(problems, problemf(path, "is required"))
+		}
+	}
+	require(PathDesired, size.Desired)
+	require(PathMin, size.Min)
+	require(PathMax, size.Max)
+	if creating && problems == nil && (*size.Desired < *size.Min || *size.Desired > *size.Max) {
+		problems = append(problems, problemf(PathDesired, "%d is outside the bounds, %d to %d", *size.Desired, *size.Min, *size.Max))
+	}
+	return problems
+}
+
+// spotPair checks two fields that mean nothing apart.
+func spotPair(textPath Path, text *string, numberPath Path, number *int) []Problem {
+	switch {
+	case text != nil && number == nil:
+		return []Problem{problemf(numberPath, "is required with %s", textPath)}
+	case text == nil && number != nil:
+		return []Problem{problemf(textPath, "is required with %s", numberPath)}
+	}
+	return nil
+}
+
+func (s SpotStrategy) rules() (problems []Problem) {
+	if s.PreemptiblePercentage != nil && s.OnDemandCount != nil {
+		problems = append(problems, problemf("spot.strategy.on_demand_count", "would override spot.strategy.preemptible_percentage; unset one of them"))
+	}
+	if Or(s.RevertToPreemptible, "") == "timeWindow" && len(s.OptimizationWindows) == 0 {
+		problems = append(problems, problemf("spot.strategy.optimization_windows", "is required when revert_to_preemptible is timeWindow"))
+	}
+	return problems
+}
+
+func (c SpotCompute) rules(types []string) (problems []Problem) {
+	for _, zone := range c.PreferredZones {
+		if !slices.Contains(c.Zones, zone) {
+			problems = append(problems, problemf("spot.compute.preferred_zones", "%q is not among spot.compute.zones", zone))
+		}
+	}
+	for _, preferred := range c.PreferredTypes {
+		if !slices.ContainsFunc(types, func(t string) bool { return SpotMachineType(t) == SpotMachineType(preferred) }) {
+			problems = append(problems, problemf("spot.compute.preferred_types", "%q is not among instance_types", preferred))
+		}
+	}
+	for i, shape := range c.CustomTypes {
+		if shape.VCPU == nil || shape.MemoryGiB == nil {
+			problems = append(problems, problemf("spot.compute.custom_types", "item %d needs vcpu and memory_gib", i+1))
+		}
+	}
+	for i, preferred := range c.PreferredCustomTypes {
+		if !slices.ContainsFunc(c.CustomTypes, func(t SpotCustomType) bool { return ValueOf(t) == ValueOf(preferred) }) {
+			problems = append(problems, problemf("spot.compute.preferred_custom_types", "item %d is not among spot.compute.custom_types", i+1))
+		}
+	}
+	return problems
+}
+
+// SpotMachineType returns Google's spelling of a type that Spot may write as N1_STANDARD_1.
+func SpotMachineType(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
+
+func (h SpotHealth) rules() []Problem {
+	if h.CheckType == nil && h != (SpotHealth{}) {
+		return []Problem{problemf("spot.health.check_type", "is required with any other health setting")}
+	}
+	return nil
+}
+
+func (l SpotLaunch) rules() (problems []Problem) {
+	boots := slices.DeleteFunc(slices.Clone(l.Disks), func(d SpotDisk) bool { return !Or(d.Boot, false) })
+	if len(boots) > 1 {
+		problems = append(problems, problemf("spot.launch.disks", "only one can be the boot disk, not %d", len(boots)))
+	}
+	for i, nic := range l.NetworkInterfaces {
+		if nic.Network == nil {
+			problems = append(problems, problemf("spot.launch.network_interfaces", "item %d needs a network", i+1))
+		}
+	}
+	return problems
+}
+
+func spotPolicyRules(path Path, policies []SpotPolicy) (problems []Problem) {
+	for i, policy := range policies {
+		if policy.Metric == nil || policy.Namespace == nil || policy.Threshold == nil {
+			problems = append(problems, problemf(path, "item %d needs metric_name, namespace and threshold", i+1))
+		}
+	}
+	return problems
+}
+
+func spotTaskRules(tasks []SpotTask) (problems []Problem) {
+	const path = "spot.scheduled_tasks"
+	for i, task := range tasks {
+		var sizes []int
+		for _, size := range []*int{task.Min, task.Target, task.Max} {
+			if size != nil {
+				sizes = append(sizes, *size)
+			}
+		}
+		switch {
+		case task.Type == nil || task.Cron == nil:
+			problems = append(problems, problemf(path, "item %d needs task_type and cron_expression", i+1))
+		case sizes == nil:
+			problems = append(problems, problemf(path, "item %d needs target_capacity, min_capacity or max_capacity", i+1))
+		case !slices.IsSorted(sizes):
+			problems = append(problems, problemf(path, "item %d needs min_capacity <= target_capacity <= max_capacity", i+1))
+		}
+	}
+	return problems
+}
+
+// Next returns when the task next runs; ok is false if it is off or that cannot be told.
+func (t SpotTask) Next(after time.Time) (next time.Time, ok bool) {
+	schedule, err := parseSpotCron(Or(t.Cron, ""))
+	if err != nil || !Or(t.Enabled, true) {
+		return time.Time{}, false
+	}
+	next = schedule.Next(after.UTC())
+	return next, !next.IsZero()
+}
+
+func parseSpotCron(text string) (cron.Schedule, error) {
+	// The library also takes descriptors and a TZ= prefix, which Spot does not.
+	if len(strings.Fields(text)) != 5 || strings.ContainsAny(text, "@=") {
+		return nil, fmt.Errorf("needs five cron fields (minute, hour, day, month, weekday), not %q", text)
+	}
+	schedule, err := cron.ParseStandard(text)
+	if err != nil {
+		return nil, fmt.Errorf("is not a cron expression: %s", Clean(err.Error()))
+	}
+	return schedule, nil
+}
+
+func checkSpotCron(text string) error {
+	_, err := parseSpotCron(text)
+	return err
+}
+
+func checkSpotPrefix(text string) error {
+	if ok, _ := regexp.MatchString(`^[a-z]([-a-z0-9]*[a-z0-9])?$`, text); !ok {
+		return fmt.Errorf("needs lower-case letters, digits and '-', with a letter first and no '-' last, not %q", text)
+	}
+	return nil
+}
+
+func checkSpotBase64(text string) error {
+	if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+		return errors.New("must be in base64; encode the script with: base64 < FILE")
+	}
+	return nil
+}
+
+const (
+	spotWeek           = 7 * 24 * time.Hour
+	spotShortestWindow = 2 * time.Hour
+)
+
+func checkSpotWindow(text string) error {
+	length, err := parseSpotWindow(text)
+	if err == nil && length < spotShortestWindow {
+		return fmt.Errorf("needs windows of at least two hours; %s lasts %s", text, Count(int(length.Minutes()), "minute"))
+	}
+	return err
+}
+
+// parseSpotWindow returns the length of Ddd:HH:MM-Ddd:HH:MM, which may run over the end of the week.
+func parseSpotWindow(text string) (time.Duration, error) {
+	from, to, _ := strings.Cut(text, "-")
+	start, okStart := parseSpotMoment(from)
+	end, okEnd := parseSpotMoment(to)
+	if !okStart || !okEnd {
+		return 0, fmt.Errorf("needs windows written as Sat:22:00-Sun:02:00, not %q", text)
+	}
+	return (end - start + spotWeek) % spotWeek, nil
+}
+
+// parseSpotMoment returns how far into the week Ddd:HH:MM is.
+func parseSpotMoment(text string) (time.Duration, bool) {
+	name, clock, _ := strings.Cut(text, ":")
+	day := slices.Index([]string{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"}, name)
+	at, err := time.Parse("15:04", clock)
+	if day < 0 || err != nil || len(clock) != len("15:04") {
+		return 0, false
+	}
+	return time.Duration(24*day+at.Hour())*time.Hour + time.Duration(at.Minute())*time.Minute, true
+}

@@ -1,0 +1,228 @@
+// Package spotsim simulates the API of Spot Elastigroup for GCP and GKE.
+package spotsim
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/sim"
+)
+
+// The simulated account.
+const (
+	AccountID = "act-5d3e7a10"
+	Token     = "spot-token-" + sim.Marker
+)
+
+// Spot writes times in two ways.
+const (
+	zulu    = "2006-01-02T15:04:05.000Z"
+	numeric = "2006-01-02T15:04:05.000-0700"
+)
+
+// Spot is the vendor. Its fields and methods are controls for use within sim.Cloud.Do.
+type Spot struct {
+	// RateLimit is how many requests each route takes within RateWindow; zero is no limit.
+	RateLimit  int
+	RateWindow time.Duration
+	// Draining is the status that a machine has while it is being deleted; empty leaves it out of the list.
+	Draining string
+	// LaunchFailure is Google's code for a machine that could not be started.
+	LaunchFailure string
+
+	world    *sim.World
+	routes   *http.ServeMux
+	calls    map[string][]time.Time
+	clusters map[string]sim.Kubernetes
+	groups   []*group // every group ever made, oldest first
+	byID     map[string]*group
+	byName   map[[2]string]*group
+	owners   map[string]*group // by machine
+}
+
+// New returns an account with no groups.
+func New(world *sim.World) sim.Vendor {
+	s := &Spot{
+		RateWindow: time.Minute, Draining: "STOPPING", LaunchFailure: "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS",
+		world: world, routes: http.NewServeMux(), calls: map[string][]time.Time{}, clusters: map[string]sim.Kubernetes{},
+		byID: map[string]*group{}, byName: map[[2]string]*group{}, owners: map[string]*group{},
+	}
+	for pattern, serve := range map[string]handler{
+		"GET /gcp/gce/group":                      s.list,
+		"POST /gcp/gce/group":                     s.create,
+		"POST /gcp/gce/group/gke/import":          s.importGKE,
+		"GET /gcp/gce/instance/{name}":            s.instance,
+		"GET /gcp/gce/group/{id}":                 s.inGroup(s.get),
+		"PUT /gcp/gce/group/{id}":                 s.inGroup(s.update),
+		"DELETE /gcp/gce/group/{id}":              s.inGroup(s.delete),
+		"GET /gcp/gce/group/{id}/status":          s.inGroup(s.status),
+		"PUT /gcp/gce/group/{id}/detachInstances": s.inGroup(s.detach),
+		"GET /gcp/gce/group/{id}/log":             s.inGroup(s.log),
+		"GET /gcp/gce/group/{id}/roll":            s.inGroup(s.rolls),
+		"PUT /gcp/gce/group/{id}/roll/{roll}":     s.inGroup(s.stopRoll),
+		"/":                                       func(*http.Request) response { return failure(http.StatusNotFound, "NOT_FOUND", "No such route") },
+	} {
+		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.admit(w, r, serve).send(w, r) })
+	}
+	return s
+}
+
+type handler func(*http.Request) response
+
+func (s *Spot) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+func (s *Spot) admit(w http.ResponseWriter, r *http.Request, serve handler) response {
+	account := r.URL.Query().Get("accountId")
+	switch {
+	case r.Header.Get("Authorization") != "Bearer "+Token:
+		return refusal(sim.Expired)
+	case !s.withinRate(w.Header(), r.Pattern):
+		return refusal(sim.Throttle)
+	case account == "" && r.Pattern == "GET /gcp/gce/group":
+		// The organisation's oldest account answers, and it has no groups.
+		return items[json.RawMessage]("group")
+	case account == "":
+		return noSuchGroup(r)
+	case account != AccountID:
+		return refusal(sim.Forbidden)
+	}
+	return serve(r)
+}
+
+// withinRate counts a request against its route's sliding window. Refused ones count too.
+func (s *Spot) withinRate(header http.Header, route string) bool {
+	if s.RateLimit == 0 {
+		return true
+	}
+	calls := slices.DeleteFunc(append(s.calls[route], time.Now()), func(at time.Time) bool { return time.Since(at) >= s.RateWindow })
+	s.calls[route] = calls
+	reset := time.Until(calls[max(len(calls)-s.RateLimit, 0)].Add(s.RateWindow))
+	header.Set("X-RateLimit-Limit", strconv.Itoa(s.RateLimit))
+	header.Set("X-RateLimit-Remaining", strconv.Itoa(max(s.RateLimit-len(calls), 0)))
+	header.Set("X-RateLimit-Reset", strconv.Itoa(int(math.Ceil(reset.Seconds()))))
+	return len(calls) <= s.RateLimit
+}
+
+func (s *Spot) inGroup(serve func(*group, *http.Request) response) handler {
+	return func(r *http.Request) response {
+		g := s.byID[r.PathValue("id")]
+		if g == nil || g.deleted {
+			return noSuchGroup(r)
+		}
+		return serve(g, r)
+	}
+}
+
+// Refuse implements sim.Vendor.
+func (s *Spot) Refuse(w http.ResponseWriter, r *http.Request, fault sim.Fault) {
+	w.Header().Set("X-RateLimit-Reset", strconv.Itoa(int(s.world.Lag.Seconds())))
+	refusal(fault).send(w, r)
+}
+
+// Account implements sim.Vendor.
+func (s *Spot) Account(dir string) (config.Account, error) {
+	path := filepath.Join(dir, "spotinst-credentials")
+	account := config.Account{Cloud: "spot", AccountID: AccountID, Endpoint: s.world.URL, CredentialsFile: path}
+	return account, os.WriteFile(path, fmt.Appendf(nil, "[default]\ntoken = %s\naccount = %s\n", Token, AccountID), 0o600)
+}
+
+// Document implements sim.Vendor. A renamed group is still found by its first name.
+func (s *Spot) Document(cluster, pool string) json.RawMessage {
+	if g := s.byName[[2]string{cluster, pool}]; g != nil && !g.deleted {
+		return g.document()
+	}
+	return nil
+}
+
+type response struct {
+	Status struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	} `json:"status"`
+	Kind   string            `json:"kind,omitempty"`
+	Items  []json.RawMessage `json:"items,omitzero"`
+	Count  *int              `json:"count,omitempty"`
+	Errors []problem         `json:"errors,omitempty"`
+	Data   string            `json:"data,omitempty"`
+}
+
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func bare(status int) (r response) {
+	r.Status.Code, r.Status.Message = status, http.StatusText(status)
+	return r
+}
+
+func items[T any](kind string, values ...T) response {
+	r := bare(http.StatusOK)
+	r.Kind, r.Count, r.Items = "spotinst:gcp:gce:"+kind, new(len(values)), []json.RawMessage{}
+	for _, value := range values {
+		r.Items = append(r.Items, encode(value))
+	}
+	return r
+}
+
+func failure(status int, code, message string) response {
+	r := bare(status)
+	r.Errors = []problem{{code, message}}
+	return r
+}
+
+func invalid(err error) response {
+	return failure(http.StatusBadRequest, "VALIDATION_ERROR", err.Error())
+}
+
+func noSuchGroup(r *http.Request) response {
+	return failure(http.StatusBadRequest, "GROUP_DOESNT_EXIST", "Group "+r.PathValue("id")+" does not exist")
+}
+
+func refusal(fault sim.Fault) response {
+	switch fault {
+	case sim.Throttle:
+		r := bare(http.StatusTooManyRequests)
+		r.Data = "Rate limit exceeded"
+		return r
+	case sim.Expired:
+		return bare(http.StatusUnauthorized)
+	case sim.Forbidden:
+		return failure(http.StatusForbidden, "FORBIDDEN", "The user is not permitted to perform this action")
+	default:
+		return failure(http.StatusInternalServerError, "INTERNAL_ERROR", "An internal error occurred")
+	}
+}
+
+func (r response) send(w http.ResponseWriter, to *http.Request) {
+	type echo struct {
+		ID        string `json:"id"`
+		URL       string `json:"url"`
+		Method    string `json:"method"`
+		Timestamp string `json:"timestamp"`
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.Status.Code)
+	_, _ = w.Write(encode(struct {
+		Request  echo     `json:"request"`
+		Response response `json:"response"`
+	}{echo{uuid.NewString(), to.URL.RequestURI(), to.Method, time.Now().UTC().Format(zulu)}, r}))
+}
+
+func encode[T any](value T) json.RawMessage {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
