@@ -39,7 +39,7 @@ func fixedOnOTC() map[pool.Path]string {
 	fixed := map[pool.Path]string{}
 	for _, path := range []pool.Path{
 		pool.PathImage, "cce.scale_groups", "cce.root_volume", "cce.data_volumes", "cce.runtime", "cce.subnet_id",
-		"cce.security_groups", "cce.server_group_id", "cce.on_existing_nodes", "cce.login", "cce.node",
+		"cce.security_groups", "cce.server_group_id", "cce.on_existing_nodes", "cce.node",
 	} {
 		fixed[path] = "Open Telekom Cloud's API cannot update it"
 	}

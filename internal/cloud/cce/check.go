@@ -254,7 +254,7 @@ func (a *adapter) checkCreate(ctx context.Context, ref pool.Ref, w pool.Write, r
 	if p.id != receipt.PoolID && (p.phase == "Deleting" || !slices.Equal(wanted.InstanceTypes, spec.InstanceTypes)) {
 		return failed("another pool is named %s", p.name), nil
 	}
-	progress := unseen
+	var progress cloud.Progress
 	if order, unpaid := p.unpaidOrder(); unpaid {
 		progress = working("%s", awaitingPayment(order))
 	} else {

@@ -2,6 +2,7 @@ package cce
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -52,8 +53,14 @@ func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	}
 	receipt, reply, err := a.write(ctx, c)
 	receipt.Task, receipt.Mark = reply.Get("orderID").Str, p.mark()
-	if err != nil && strings.Contains(err.Error(), "No scale task needed") {
+	if err == nil {
+		return receipt, nil
+	}
+	switch failure := cloud.AsError(err); {
+	case strings.Contains(failure.Message, "No scale task needed"):
 		receipt.Accepted, err = true, nil // someone else has just asked for the same
+	case failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota:
+		failure.Message = fmt.Sprintf("got %d of %d: %s", pool.Or(p.current, *p.target), to, failure.Message)
 	}
 	return receipt, err
 }

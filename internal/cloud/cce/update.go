@@ -108,7 +108,7 @@ func (a *adapter) updateBody(p *nodePool, w pool.Write) ([]byte, error) {
 			b.set(template+"extendParam."+key, extend.Get(key).Raw)
 		}
 	}
-	b.set(template+"login", string(pool.ValueOf(loginChange(p, w))))
+	b.set(template+"login", string(pool.ValueOf(a.loginChange(p, w))))
 	return []byte(b.Value), nil
 }
 
@@ -134,7 +134,7 @@ type password struct {
 }
 
 // loginChange is made from the changes alone, since reads show the password masked.
-func loginChange(p *nodePool, w pool.Write) (l login) {
+func (a *adapter) loginChange(p *nodePool, w pool.Write) (l login) {
 	if c, changed := w.Change(pathKeyPair); changed {
 		l.KeyPair, _ = pool.As[string](c.To)
 		l.RemoveKeyPair = l.KeyPair == ""
@@ -143,6 +143,9 @@ func loginChange(p *nodePool, w pool.Write) (l login) {
 	if _, changed := w.Change(pathPassword); changed {
 		l.Password.Salted = w.Secrets[pathPassword]
 		l.RemovePassword = l.Password.Salted == ""
+	}
+	if a.otc {
+		l.RemoveKeyPair, l.RemovePassword = false, false // there the login is replaced whole
 	}
 	return l
 }

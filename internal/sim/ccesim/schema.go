@@ -25,7 +25,7 @@ type object[Spec, Status any] struct {
 	typeMeta
 	Metadata metadata `json:"metadata"`
 	Spec     Spec     `json:"spec"`
-	Status   Status   `json:"status,omitzero"`
+	Status   Status   `json:"status"`
 }
 
 type (

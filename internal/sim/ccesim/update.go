@@ -47,6 +47,9 @@ func (c *Cloud) updatePool(r call) reply {
 	body, err := decode[request[poolUpdate]](r)
 	p, update := r.pool, body.Spec
 	next := p.spec.with(update)
+	if c.otc && update.Template.Login != nil {
+		next.Template.Login = update.Template.Login.login
+	}
 	if err = cmp.Or(err, r.cluster.takesChanges(), c.validate(next), p.checkUpdate(body)); err != nil {
 		return invalid("%v", err)
 	}
@@ -69,8 +72,8 @@ func (p *nodePool) checkUpdate(body request[poolUpdate]) error {
 		return errors.New("the pool's name and type are required")
 	case cmp.Or(t.Flavor, now.Flavor) != now.Flavor || cmp.Or(t.AZ, now.AZ) != now.AZ:
 		return errors.New("the flavor and the zone cannot be modified")
-	case p.cloud.otc && (t.OS != "" || t.Runtime != nil || t.Login != nil || t.RootVolume != nil || t.DataVolumes != nil || t.NIC != nil || t.Extend != nil):
-		return errors.New("only labels, taints and tags of the template can be modified")
+	case p.cloud.otc && (t.OS != "" || t.Runtime != nil || t.Login != nil && (t.Login.RemoveSSHKey || t.Login.RemovePassword) || t.RootVolume != nil || t.DataVolumes != nil || t.NIC != nil || t.Extend != nil):
+		return errors.New("only the labels, taints, tags and login of the template can be modified")
 	case p.cloud.otc && (t.Labels == nil || t.Taints == nil):
 		return errors.New("k8sTags and taints are required")
 	}
