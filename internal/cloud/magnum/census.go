@@ -33,6 +33,17 @@ func (c census) among(targets []pool.Machine) []pool.Machine {
 	return slices.DeleteFunc(slices.Clone(targets), func(target pool.Machine) bool { return !slices.ContainsFunc(c.machines, target.Same) })
 }
 
+// disputed returns a target whose address the group has, though not under that
+// id. Either the id is wrong or the address has passed on, and neither means removed.
+func (s state) disputed(found census, targets []pool.Machine) (pool.Machine, bool) {
+	for _, target := range targets {
+		if !s.group.Status.failed() && slices.Contains(s.group.Addresses, target.Address) && !slices.ContainsFunc(found.machines, target.Same) {
+			return target, true
+		}
+	}
+	return pool.Machine{}, false
+}
+
 // byAddress is Magnum's own account. Only the Heat driver gives one, and only on success.
 func (s state) byAddress() census {
 	g := s.group

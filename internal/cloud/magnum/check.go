@@ -132,6 +132,9 @@ func (o observation) removal(found census) cloud.Progress {
 	status, left := o.group.Status, found.among(o.write.Targets)
 	gone := found.whole && len(left) == 0
 	begun := o.lowered(o.write) || o.receipt.Accepted && !o.untouched()
+	if _, disputed := o.disputed(found, o.write.Targets); disputed && !begun && !status.inProgress() {
+		return unseen
+	}
 	switch {
 	case status.inProgress() && (begun || gone || o.write.Replace):
 		return working("Magnum is at %s, removing %s", status, pool.Count(len(o.write.Targets), "machine"))

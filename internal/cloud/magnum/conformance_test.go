@@ -1,6 +1,7 @@
 package magnum_test
 
 import (
+	"strconv"
 	"testing"
 
 	"example.com/poolctl/internal/cloud/cloudtest"
@@ -39,7 +40,7 @@ type numbered struct {
 
 func (n numbered) AddPool(t *testing.T, seed sim.PoolSeed) pool.Ref {
 	*n.pools++
-	seed.Name += "-" + string(pool.ValueOf(*n.pools))
+	seed.Name += "-" + strconv.Itoa(*n.pools)
 	return n.Simulated.AddPool(t, seed)
 }
 

@@ -25,7 +25,10 @@ type certificate struct {
 
 func (a *adapter) authority(ctx context.Context, clusterID string) ([]byte, error) {
 	ca, err := get[certificate](ctx, a.api, "certificates/"+url.PathEscape(clusterID))
-	return []byte(ca.PEM), err
+	if err != nil {
+		return nil, err
+	}
+	return []byte(ca.PEM), nil
 }
 
 // Kubeconfig has Magnum sign a key that exists only in the result. The

@@ -135,6 +135,9 @@ func (s state) removeRequest(w pool.Write, found census) (request, error) {
 		if !found.whole {
 			return request{}, cloud.Errorf(cloud.Invalid, "Magnum cannot say which machines the group has while it is %s; resize it first", s.group.Status)
 		}
+		if target, ok := s.disputed(found, targets); ok {
+			return request{}, cloud.Errorf(cloud.Invalid, "the group's server at %s is not %s, so nothing is removed", target.Address, target.ID)
+		}
 		targets = found.among(targets)
 	}
 	var serverIDs []string

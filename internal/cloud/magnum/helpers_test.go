@@ -1,0 +1,108 @@
+package magnum_test
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/cloudtest"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/magnumsim"
+)
+
+var web = sim.PoolSeed{Name: "web", Size: 4, Min: 2, Max: 12}
+
+func drivenBy(driver magnumsim.Driver) func(*magnumsim.Vendor) {
+	return func(v *magnumsim.Vendor) { v.Driver = driver }
+}
+
+func control(site *cloudtest.Simulated, fn func(*magnumsim.Vendor)) {
+	site.Do(func(v sim.Vendor) { fn(v.(*magnumsim.Vendor)) })
+}
+
+// wantError checks an error's kind and words, and that it holds no secret.
+func wantError(t *testing.T, err error, kind cloud.Kind, words string) {
+	t.Helper()
+	if cloud.KindOf(err) != kind || !strings.Contains(fmt.Sprint(err), words) || strings.Contains(fmt.Sprint(err), sim.Marker) {
+		t.Errorf("got %q (%v), want %q with %q", cloud.KindOf(err), err, kind, words)
+	}
+}
+
+// wantUnsent checks that Send refuses w without writing anything.
+func wantUnsent(t *testing.T, site *cloudtest.Simulated, ref pool.Ref, w pool.Write, kind cloud.Kind, words string) {
+	t.Helper()
+	site.Record()
+	_, err := site.Adapter().Send(t.Context(), ref, w)
+	wantError(t, err, kind, words)
+	if writes := site.Writes(); len(writes) > 0 {
+		t.Errorf("it sent %s", writes[0].Body)
+	}
+}
+
+func wantRefusal(t *testing.T, site cloudtest.Site, p pool.Pool, w pool.Write, words string) {
+	t.Helper()
+	if _, notes := site.Adapter().Review(p, w); !cloudtest.Refused(notes) || !strings.Contains(fmt.Sprint(notes), words) {
+		t.Errorf("Review of %s gave %v, want a refusal with %q", w.Verb, notes, words)
+	}
+}
+
+func writeFile(t *testing.T, folder, name, text string) string {
+	t.Helper()
+	path := filepath.Join(folder, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// tampered is a simulator whose replies a test can rewrite.
+type tampered struct {
+	sim.Vendor
+	rewrite atomic.Pointer[func(*http.Request, *httptest.ResponseRecorder)]
+}
+
+func (v *tampered) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	reply := httptest.NewRecorder()
+	v.Vendor.ServeHTTP(reply, r)
+	if rewrite := v.rewrite.Load(); rewrite != nil {
+		(*rewrite)(r, reply)
+	}
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w)
+}
+
+// answer replaces the replies to paths that end in suffix with what edit makes of them.
+func (v *tampered) answer(suffix string, status int, edit func(body string) string) {
+	v.rewrite.Store(new(func(r *http.Request, reply *httptest.ResponseRecorder) {
+		if strings.HasSuffix(r.URL.Path, suffix) {
+			body := edit(reply.Body.String())
+			reply.Code = status
+			reply.Body.Reset()
+			reply.Body.WriteString(body)
+		}
+	}))
+}
+
+func always(body string) func(string) string { return func(string) string { return body } }
+
+func tamper(t *testing.T) (*tampered, *cloudtest.Simulated, *cloudtest.Driver, pool.Ref) {
+	h, vendor := harness, &tampered{}
+	h.Vendor = func(world *sim.World) sim.Vendor {
+		vendor.Vendor = magnumsim.New(world)
+		return vendor
+	}
+	site := cloudtest.Simulate(t, h)
+	return vendor, site, cloudtest.NewDriver(t, site), site.AddPool(t, web)
+}
