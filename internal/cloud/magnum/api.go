@@ -53,7 +53,8 @@ func exchange(ctx context.Context, service *gophercloud.ServiceClient, method, p
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusNoContent && !(gjson.ValidBytes(text) && gjson.ParseBytes(text).IsObject()) {
+	isObject := gjson.ValidBytes(text) && gjson.ParseBytes(text).IsObject()
+	if err != nil || !isObject && response.StatusCode != http.StatusNoContent {
 		return reply{}, cloud.Unreadable(response.StatusCode)
 	}
 	return reply{text, response.Header.Get(requestIDHeader)}, nil
