@@ -1,0 +1,51 @@
+package ack
+
+import (
+	"testing"
+
+	"example.com/poolctl/internal/cloud/cloudtest"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/acksim"
+)
+
+type settings = cloudtest.Settings
+
+func subscription(seed *sim.PoolSeed) { seed.Prepaid = true }
+
+var harness = cloudtest.Harness{
+	Cloud: "ack", Open: Open, Vendor: acksim.New,
+	Create: settings{
+		"size.desired": "2", "instance_types": "ecs.g7.large", "labels.tier": "new", "ack.vswitch_ids": "vsw-a,vsw-b",
+		"ack.billing.instance_charge_type": "PostPaid", "ack.login.password": "Pw-1" + sim.Marker, "ack.login.as_non_root": "true",
+		"ack.security.soc_enabled": "true", "ack.security.tee_enable": "false", "ack.security.ram_role_name": "nodes", "ack.kubelet.max_pods": "64",
+	},
+	Zeros: []pool.Path{"ack.node.install_cloud_monitor", "ack.spot.on_demand_base_capacity", "ack.kubelet.read_only_port", "ack.management.repair_restart_node"},
+	Samples: map[pool.Path]cloudtest.Sample{
+		"ack.data_disks":                   {Value: `[{"category":"cloud_ssd","size":80,"name":"logs","encrypted":true}]`},
+		"ack.system_disk.provisioned_iops": {With: settings{"ack.system_disk.category": "cloud_auto"}},
+		"ack.system_disk.bursting_enabled": {With: settings{"ack.system_disk.category": "cloud_auto"}},
+
+		"ack.billing.instance_charge_type": {With: settings{"ack.billing.period": "1", "ack.billing.period_unit": "Month"}},
+		"ack.billing.auto_renew":           {Seed: subscription},
+		// A pool cannot move between spot and regular instances; TestSpotPoolChangesItsBid has the rest.
+		"ack.spot.strategy":                  {Before: settings{"ack.spot.strategy": ""}, Value: "NoSpot"},
+		"ack.spot.price_limits":              {Value: `[{"instance_type":"ecs.g7.xlarge","price_limit":0.75}]`},
+		"ack.spot.compensate_with_on_demand": {With: settings{"ack.multi_az_policy": "COST_OPTIMIZED"}},
+
+		"ack.login.password":     {With: settings{"ack.login.key_name": ""}},
+		"ack.node.user_data":     {Value: sim.Marker + "AA"},
+		"ack.node.pre_user_data": {Value: sim.Marker + "BB"},
+
+		"ack.management.vul_level":                   {Value: "asap,later"},
+		"ack.kubelet.container_log_max_size":         {Value: "100Mi"},
+		"ack.kubelet.container_log_monitor_interval": {Value: "10s"},
+		"ack.kubelet.cpu_cfs_quota_period":           {Value: "100ms"},
+		"ack.kubelet.eviction_hard":                  {Key: "memory.available", Value: "300Mi"},
+		"ack.kubelet.kube_reserved":                  {Key: "memory", Value: "1Gi"},
+		"ack.kubelet.system_reserved":                {Key: "memory", Value: "1Gi"},
+		"ack.kubelet.reserved_memory":                {Value: `[{"numa_node":0,"limits":{"memory":"1Gi"}}]`},
+	},
+}
+
+func TestConformance(t *testing.T) { cloudtest.Run(t, harness) }

@@ -1,0 +1,156 @@
+package ack
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/poolctl/internal/cloud"
+)
+
+// accessKey has the JSON form that STS and the metadata service share.
+type accessKey struct {
+	ID      string    `json:"AccessKeyId"`
+	Secret  string    `json:"AccessKeySecret"`
+	Token   string    `json:"SecurityToken"`
+	Expires time.Time `json:"Expiration"` // zero when it never needs renewing
+}
+
+// flaw says what keeps the key from signing a request.
+func (k accessKey) flaw() string {
+	switch {
+	case k.ID == "":
+		return "the access key's id is missing"
+	case k.Secret == "":
+		return "the access key's secret is missing"
+	case strings.ContainsFunc(k.ID+k.Secret+k.Token, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }):
+		return "the access key holds a space or a stray character"
+	}
+	return ""
+}
+
+type keySource func(context.Context) (accessKey, error)
+
+// keyring holds one identity's key, and renews it when that can be done.
+type keyring struct {
+	source    string
+	principal string
+	temporary bool
+
+	client *cloud.Client
+	obtain keySource
+	// turn guards key. It is a channel so that a waiter can give up.
+	turn chan struct{}
+	key  accessKey
+}
+
+// renewAhead leaves a request time to arrive before its key expires.
+const renewAhead = 3 * time.Minute
+
+func (k *keyring) current(ctx context.Context) (accessKey, error) {
+	select {
+	case k.turn <- struct{}{}:
+		defer func() { <-k.turn }()
+	case <-ctx.Done():
+		return accessKey{}, cloud.Errorf(cloud.Network, "gave up: %v", context.Cause(ctx))
+	}
+	if k.key.ID != "" && (k.key.Expires.IsZero() || time.Until(k.key.Expires) > renewAhead) {
+		return k.key, nil
+	}
+	key, err := k.obtain(ctx)
+	if err != nil {
+		return accessKey{}, err
+	}
+	if flaw := key.flaw(); flaw != "" {
+		return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: %s", k.source, flaw)
+	}
+	k.client.Hide(key.Secret, key.Token)
+	k.key = key
+	return key, nil
+}
+
+// newKeyring checks p without using it. chain names the profiles that lean on p.
+func newKeyring(env cloud.Env, p profile, chain ...string) (*keyring, error) {
+	k := &keyring{source: p.source(), principal: cmp.Or(p.RoleARN, p.source()), client: env.Client, turn: make(chan struct{}, 1)}
+	refuse := func(format string, args ...any) (*keyring, error) {
+		return nil, cloud.Errorf(cloud.Credentials, "%s: %s", k.source, fmt.Sprintf(format, args...))
+	}
+	switch mode := strings.ToLower(strings.TrimSpace(p.Mode)); mode {
+	case "", "ak", "ststoken", "cloudsso", "oauth":
+		// The CLI keeps the keys of a browser sign-in in the profile, and renews them there.
+		key := p.key()
+		if k.temporary = mode != "ak" && (mode != "" || key.Token != ""); !k.temporary {
+			key.Token = "" // left over from another mode
+		}
+		if k.temporary && key.Token == "" {
+			return refuse("there is no security token; sign in again with aliyun configure")
+		}
+		if flaw := key.flaw(); flaw != "" {
+			return refuse("%s", flaw)
+		}
+		if k.principal = k.source; !k.temporary || p.file == nil {
+			k.principal = fmt.Sprintf("%.8x", sha256.Sum256([]byte(key.ID)))
+		}
+		k.obtain = func(context.Context) (accessKey, error) { return key, nil }
+
+	case "ramrolearn", "chainableramrolearn":
+		if p.RoleARN == "" {
+			return refuse("the role's ARN is missing")
+		}
+		base, err := baseKeyring(env, p, mode == "chainableramrolearn", chain)
+		if err != nil {
+			return nil, err
+		}
+		sts, err := newSTS(env, p)
+		k.obtain, k.temporary = sts.assumeRole(base), base.temporary
+		return k, err
+
+	case "oidc":
+		if p.RoleARN == "" || p.OIDCProvider == "" || p.OIDCTokenFile == "" {
+			return refuse("OIDC needs a role's ARN, a provider's ARN and a token file")
+		}
+		sts, err := newSTS(env, p)
+		k.obtain = sts.assumeRoleWithOIDC
+		return k, err
+
+	case "external":
+		if strings.TrimSpace(p.Command) == "" {
+			return refuse("process_command is missing")
+		}
+		k.obtain = fromCommand(p)
+
+	case "ecsramrole":
+		if !env.Account.AllowMetadataCredentials {
+			return refuse("an instance's role is used only with allow_metadata_credentials = true")
+		}
+		if strings.EqualFold(variable(env.Host, "ECS_METADATA_DISABLED"), "true") {
+			return refuse("ALIBABA_CLOUD_ECS_METADATA_DISABLED forbids using an instance's role")
+		}
+		k.obtain = metadata{base: metadataURL, role: p.InstanceRole}.key
+
+	default:
+		return refuse("mode %q is not supported", p.Mode)
+	}
+	return k, nil
+}
+
+// baseKeyring returns the identity that assumes p's role.
+func baseKeyring(env cloud.Env, p profile, chained bool, chain []string) (*keyring, error) {
+	if !chained {
+		p.Mode = "AK"
+		return newKeyring(env, p)
+	}
+	if slices.Contains(chain, p.Name) {
+		return nil, cloud.Errorf(cloud.Credentials, "%s: source_profile leads back to it", p.source())
+	}
+	base, err := p.file.find(p.SourceProfile)
+	if err != nil {
+		return nil, err
+	}
+	return newKeyring(env, base, append(chain, p.Name)...)
+}

@@ -1,0 +1,182 @@
+package ack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+// settle is how long an accepted write may take to show.
+const settle = 30 * time.Second
+
+// nodePool is ACK's document of one pool.
+type nodePool struct{ gjson.Result }
+
+func (n nodePool) id() string    { return n.Get("nodepool_info.nodepool_id").Str }
+func (n nodePool) name() string  { return n.Get("nodepool_info.name").Str }
+func (n nodePool) phase() string { return n.Get("status.state").Str }
+
+func (n nodePool) spec() pool.Spec { return wire.Decode(cloudName, []byte(n.Raw)) }
+
+func (n nodePool) autoscaled() bool { return n.Get("auto_scaling.enable").Bool() }
+
+// count returns one of the status's numbers, or nil.
+func (n nodePool) count(name string) *int {
+	if count, err := strconv.Atoi(n.Get("status." + name).String()); err == nil {
+		return &count
+	}
+	return nil
+}
+
+var states = map[string]pool.State{
+	"active": pool.StateOK, "initial": pool.StateCreating, "deleting": pool.StateDeleting,
+	"scaling": pool.StateScaling, "removing": pool.StateScaling, "removing_nodes": pool.StateScaling,
+	"updating": pool.StateUpdating, "upgrading": pool.StateUpdating, "repairing": pool.StateUpdating,
+	"failed": pool.StateFailed, "delete_failed": pool.StateFailed,
+}
+
+func (n nodePool) state() pool.State { return cmp.Or(states[n.phase()], pool.StateUnknown) }
+
+// busy reports whether ACK is at work on the pool or its machines.
+func (n nodePool) busy() bool {
+	return n.state().Changing() || pool.Or(n.count("initial_nodes"), 0) > 0 || pool.Or(n.count("removing_nodes"), 0) > 0
+}
+
+// supplied counts the machines that ACK has not given up on.
+func (n nodePool) supplied() (count int, known bool) {
+	total := n.count("total_nodes")
+	return max(pool.Or(total, 0)-pool.Or(n.count("failed_nodes"), 0), 0), total != nil
+}
+
+// troubled reports whether the pool has failed, or is at rest with too few machines.
+func (n nodePool) troubled() bool {
+	want := n.Get("scaling_group.desired_size").Int()
+	if n.autoscaled() {
+		want = max(want, n.Get("auto_scaling.min_instances").Int())
+	}
+	got, known := n.supplied()
+	return n.state() == pool.StateFailed || !n.busy() && known && got < int(want)
+}
+
+func (a *adapter) readPool(ctx context.Context, ref pool.Ref) (nodePool, error) {
+	const action = "DescribeClusterNodePoolDetail"
+	text, err := read[json.RawMessage](ctx, a, get(action, poolPath(ref), nil))
+	n := nodePool{gjson.ParseBytes(text)}
+	if err == nil && n.id() == "" {
+		err = lacking(action, "pool")
+	}
+	return n, err
+}
+
+// readPools returns the pools that can be read, even beside an error.
+func (a *adapter) readPools(ctx context.Context, cluster pool.Ref) (pools []nodePool, err error) {
+	const action = "DescribeClusterNodePools"
+	text, err := read[json.RawMessage](ctx, a, get(action, clusterPath(cluster)+"/nodepools", nil))
+	if err != nil {
+		return nil, err
+	}
+	items := gjson.GetBytes(text, "nodepools")
+	if !items.Exists() {
+		return nil, lacking(action, "nodepools")
+	}
+	for _, item := range items.Array() {
+		if n := (nodePool{item}); n.id() != "" {
+			pools = append(pools, n)
+		} else {
+			err = cloud.Errorf(cloud.Unavailable, "ACK listed a pool without an id")
+		}
+	}
+	return pools, err
+}
+
+func (a *adapter) Pools(ctx context.Context, cluster pool.Cluster) ([]pool.Pool, error) {
+	ref := pool.Ref{Cluster: cluster.Name, ClusterID: cluster.ID}
+	documents, err := a.readPools(ctx, ref)
+	history := a.history(ref)
+	pools := make([]pool.Pool, len(documents))
+	for i, n := range documents {
+		pools[i] = a.describe(ctx, ref, n, history)
+	}
+	return pools, err
+}
+
+func (a *adapter) Get(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
+	n, err := a.readPool(ctx, ref)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	return a.describe(ctx, ref, n, a.history(ref)), nil
+}
+
+func (a *adapter) describe(ctx context.Context, ref pool.Ref, n nodePool, history *history) pool.Pool {
+	ref.ID, ref.Name = n.id(), cmp.Or(n.name(), n.id())
+	p := pool.Pool{
+		Ref: ref, Cloud: cloudName, Region: cmp.Or(n.Get("nodepool_info.region_id").Str, a.region),
+		Spec: n.spec(), Caps: n.caps(), Hint: pool.NodeHint{Selector: "alibabacloud.com/nodepool-id=" + ref.ID},
+		Status: pool.Status{State: n.state(), Phase: n.phase(), Existing: n.count("total_nodes"), Ready: n.count("healthy_nodes"), Facts: n.facts()},
+	}
+	if size := &p.Spec.Size; !n.autoscaled() && pool.Or(size.Max, 0) == 0 {
+		size.Min, size.Max = nil, nil // ACK's way of saying that there are none
+	}
+	if !n.troubled() {
+		return p
+	}
+	// The row is worth showing even when its explanation cannot be had.
+	switch fault, err := history.lastFault(ctx, ref.ID); {
+	case err != nil:
+		p.Status.Facts = append(p.Status.Facts, pool.Fact{Name: "tasks", Value: "cannot be read: " + err.Error()})
+	case fault != nil:
+		p.Status.Reason = fault.reason()
+		p.Status.State = cmp.Or(map[cloud.Kind]pool.State{cloud.SoldOut: pool.StateSoldOut, cloud.Quota: pool.StateQuota}[fault.kind()], pool.StateFailed)
+	}
+	return p
+}
+
+func (n nodePool) facts() (facts []pool.Fact) {
+	if created, err := time.Parse(time.RFC3339, n.Get("nodepool_info.created").Str); err == nil {
+		facts = append(facts, pool.Fact{Name: "created", Value: created.UTC().Format(time.RFC3339)})
+	}
+	for _, kind := range []string{"initial", "removing", "failed", "offline"} {
+		if count := pool.Or(n.count(kind+"_nodes"), 0); count > 0 {
+			facts = append(facts, pool.Fact{Name: kind + " nodes", Value: strconv.Itoa(count)})
+		}
+	}
+	return facts
+}
+
+func (n nodePool) caps() pool.Caps {
+	caps := pool.Caps{
+		Lock: n.id(), Settle: settle, LooseBounds: !n.autoscaled(), Refuse: map[pool.Verb]string{}, Fixed: map[pool.Path]string{},
+		Offers: []pool.Offer{
+			{Option: "update_nodes", Default: "false"}, {Option: "max_parallelism"},
+			{Option: "use_replace", Default: "false"}, {Option: "pause_policy", Default: "NotPause"}, {Option: "batch_interval"},
+			{Option: "format_disk", Default: "false"}, {Option: "keep_instance_name", Default: "true"},
+		},
+	}
+	if n.autoscaled() {
+		caps.SizeBy = pool.ByBounds
+		caps.Refuse[pool.Attach] = "ACK attaches no instances to an autoscaled pool"
+	}
+	if n.Get("nodepool_info.is_default").Bool() {
+		caps.Refuse[pool.Delete] = "it is the cluster's default pool"
+	}
+	if n.Get("auto_mode.enable").Bool() {
+		const why = "ACK's auto mode manages this"
+		caps.Fixed = map[pool.Path]string{"ack": why, pool.PathImage: why, pool.PathAutoscale: why}
+		caps.Refuse[pool.Upgrade] = "ACK's auto mode upgrades this pool"
+	}
+	if kind := n.Get("nodepool_info.type").Str; kind != "" && kind != "ess" {
+		for _, verb := range []pool.Verb{pool.Resize, pool.Update, pool.Remove, pool.Delete, pool.Attach, pool.Upgrade} {
+			caps.Refuse[verb] = "only pools of ECS instances can be changed, and this one's type is " + pool.Clean(kind)
+		}
+	}
+	return caps
+}

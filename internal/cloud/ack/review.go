@@ -1,0 +1,213 @@
+package ack
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// review gathers what Review has to say.
+type review struct {
+	p     pool.Pool
+	notes []pool.Note
+}
+
+func (r *review) note(when bool, level pool.Level, format string, args ...any) {
+	if when {
+		r.notes = append(r.notes, pool.Note{Level: level, Text: pool.Clean(fmt.Sprintf(format, args...))})
+	}
+}
+
+func (*adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
+	for _, why := range []string{p.Caps.Refuse[w.Verb], targetsFlaw(w)} {
+		if why != "" {
+			return nil, []pool.Note{{Level: pool.Refusal, Text: why}}
+		}
+	}
+	r, writes := review{p: p}, []pool.Write{w}
+	switch w.Verb {
+	case pool.Resize:
+		r.resize(w)
+	case pool.Update:
+		writes = r.update(w)
+	case pool.Remove:
+		writes = r.remove(w)
+	case pool.Create:
+		writes[0].Once = true
+		r.create(w)
+	case pool.Delete:
+		writes = r.delete(w)
+	case pool.Attach:
+		writes[0].Once = true
+		r.attach(w)
+	case pool.Upgrade:
+		writes[0].Once = pool.Or(w.Options.UseReplace, false)
+		r.upgrade(w)
+	}
+	return writes, r.notes
+}
+
+func section(spec pool.Spec) pool.ACK { return pool.Or(spec.ACK, pool.ACK{}) }
+
+func autoscaled(spec pool.Spec) bool { return pool.Or(spec.Size.Autoscale, false) }
+
+func prepaid(spec pool.Spec) bool { return pool.Or(section(spec).Billing.ChargeType, "") == "PrePaid" }
+
+func (r *review) existing() int {
+	return pool.Or(r.p.Status.Existing, pool.Or(r.p.Spec.Size.Desired, 0))
+}
+
+func (r *review) resize(w pool.Write) {
+	after := r.p.Spec.With(w.Changes...)
+	r.note(autoscaled(after), pool.Refusal, "ACK refuses a desired size on an autoscaled pool; move its bounds instead")
+	r.moves(after, pool.Or(after.Size.Desired, 0)-r.existing())
+}
+
+// moves says what gaining or losing machines of ACK's choice entails.
+func (r *review) moves(spec pool.Spec, by int) {
+	settings := section(spec)
+	if by >= 0 {
+		r.buys(spec, by)
+		r.note(by > 0 && pool.Or(settings.Node.Unschedulable, false), pool.Warning, "new nodes join cordoned, since ack.node.unschedulable is set")
+		return
+	}
+	order := "newest first"
+	switch pool.Or(settings.MultiAZPolicy, "") {
+	case "BALANCE":
+		order = "newest first in each zone"
+	case "COST_OPTIMIZED":
+		order = "dearest first"
+	}
+	r.note(true, pool.Undrained, "ACK picks the %s to remove, %s, and goes ahead even where draining fails", pool.Count(-by, "machine"), order)
+	r.note(prepaid(spec), pool.Warning, stillBilled)
+	r.note(pool.Or(settings.ScalingPolicy, "") == "recycle", pool.Info, "the machines are stopped rather than released, and their disks go on costing")
+}
+
+const stillBilled = "subscription machines leave the pool but are not released: they go on costing until they expire or are refunded"
+
+func (r *review) buys(spec pool.Spec, machines int) {
+	billing := section(spec).Billing
+	term := pool.Count(pool.Or(billing.Period, 1), strings.ToLower(pool.Or(billing.PeriodUnit, "Month")))
+	if pool.Or(billing.AutoRenew, false) {
+		term += ", renewed automatically"
+	}
+	r.note(machines > 0 && prepaid(spec), pool.Warning, "this is a purchase: %s for %s", pool.Count(machines, "subscription machine"), term)
+}
+
+// update splits off the kubelet's configuration, which has a call of its own.
+func (r *review) update(w pool.Write) (writes []pool.Write) {
+	before, after := r.p.Spec, r.p.Spec.With(w.Changes...)
+	spot := func(spec pool.Spec) bool { return strings.HasPrefix(pool.Or(section(spec).Spot.Strategy, ""), "Spot") }
+	r.note(spot(before) != spot(after), pool.Refusal, "ACK cannot move a pool between spot and regular instances; create another pool")
+	r.note(autoscaled(after) && touches(w, pool.PathDesired), pool.Refusal, "ACK refuses a desired size on an autoscaled pool")
+	r.note(!prepaid(before) && prepaid(after), pool.Warning, "each new machine will be a subscription, bought as it is added")
+	r.note(touches(w, "ack.management") && pool.Or(section(after).Management.Enable, false),
+		pool.Info, "ACK may drain and restart managed nodes in the cluster's maintenance window")
+	r.bounds(w, after)
+	r.existingNodes(w, after)
+
+	settings, kubelet := w, w
+	isKubelet := func(c pool.Change) bool { return c.Path.Under(kubeletGroup) }
+	settings.Changes = slices.DeleteFunc(slices.Clone(w.Changes), isKubelet)
+	kubelet.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(c pool.Change) bool { return !isKubelet(c) })
+	r.note(len(kubelet.Changes) > 0, pool.Warning, "ACK restarts the kubelet of every node, in batches")
+	r.note(touches(w, "ack.kubelet.kube_reserved", "ack.kubelet.system_reserved", "ack.kubelet.eviction_hard", "ack.kubelet.eviction_soft"),
+		pool.Warning, "reserving more, or a stricter threshold, can make kubelets evict pods")
+	return slices.DeleteFunc([]pool.Write{settings, kubelet}, func(w pool.Write) bool { return len(w.Changes) == 0 })
+}
+
+func (r *review) bounds(w pool.Write, after pool.Spec) {
+	least, most, sized := sizeAsked(w, after)
+	if !sized {
+		r.note(touches(w, pool.PathMin, pool.PathMax), pool.Info, "the bounds have no effect while autoscaling is off")
+		return
+	}
+	r.note(autoscaled(after) && after.Size.Max == nil, pool.Refusal, "autoscaling needs size.max: ACK's default of 0 would empty the pool")
+	r.moves(after, min(max(r.existing(), least), most)-r.existing())
+}
+
+func (r *review) existingNodes(w pool.Write, after pool.Spec) {
+	if !touches(w, pool.PathLabels, pool.PathTaints) || r.existing() == 0 {
+		return
+	}
+	if !pool.Or(w.Options.UpdateNodes, false) {
+		r.note(true, pool.Info, "existing nodes keep their labels and taints; update_nodes changes them too")
+		return
+	}
+	r.note(true, pool.Info, "existing nodes get the labels and taints too; ACK may leave dropped ones on them")
+	for _, taint := range after.Taints {
+		r.note(taint.Effect == pool.NoExecute, pool.Undrained, "taint %s evicts the pods that do not tolerate it, whatever their budgets", taint)
+	}
+}
+
+// remove follows a replacing removal with a resize, since ACK always lowers the size.
+func (r *review) remove(w pool.Write) []pool.Write {
+	spec := r.p.Spec
+	size, known := r.p.Size()
+	left := max(size-len(w.Targets), 0)
+	r.note(slices.ContainsFunc(w.Targets, func(m pool.Machine) bool { return m.Prepaid }), pool.Warning, stillBilled)
+	if autoscaled(spec) {
+		below := left < pool.Or(spec.Size.Min, 0)
+		r.note(below, pool.Info, "ACK adds machines to keep the minimum of %d", pool.Or(spec.Size.Min, 0))
+		r.note(w.Replace && !below, pool.Warning, "the autoscaler replaces these machines only when pods need them")
+		return []pool.Write{w}
+	}
+	if !w.Replace || !known {
+		return []pool.Write{w}
+	}
+	r.buys(spec, len(w.Targets))
+	w.Replace, w.Changes = false, []pool.Change{move(pool.PathDesired, size, left)}
+	return []pool.Write{w, {Verb: pool.Resize, Changes: []pool.Change{move(pool.PathDesired, left, size)}}}
+}
+
+func move(path pool.Path, from, to int) pool.Change {
+	return pool.Change{Path: path, From: pool.ValueOf(from), To: pool.ValueOf(to), Effect: pool.InPlace}
+}
+
+func (r *review) create(w pool.Write) {
+	spec, name := specOf(w), r.p.Ref.Name
+	if f, err := pool.Lookup(pool.Fields(cloudName), "ack.name"); err == nil {
+		err = f.Check(pool.ValueOf(name))
+		r.note(err != nil, pool.Refusal, "a pool's name %v", err)
+	}
+	given := pool.Or(section(spec).Name, name)
+	r.note(given != name, pool.Refusal, "ack.name is %q, but the new pool is %q; leave ack.name out", given, name)
+	size := spec.Size.Desired
+	if autoscaled(spec) {
+		r.note(size != nil, pool.Info, "an autoscaled pool starts at its minimum, so size.desired is not sent")
+		size = spec.Size.Min
+	}
+	r.moves(spec, pool.Or(size, 0))
+}
+
+// delete first lowers a minimum, which would leave the pool in delete_failed.
+func (r *review) delete(w pool.Write) []pool.Write {
+	r.note(prepaid(r.p.Spec), pool.Warning, stillBilled)
+	if least := pool.Or(r.p.Spec.Size.Min, 0); autoscaled(r.p.Spec) && least > 0 {
+		return []pool.Write{{Verb: pool.Update, Changes: []pool.Change{move(pool.PathMin, least, 0)}}, w}
+	}
+	return []pool.Write{w}
+}
+
+func (r *review) attach(w pool.Write) {
+	const most = 100
+	ids := idsOf(w.Targets)
+	r.note(len(ids) > most, pool.Refusal, "ACK attaches at most %d instances at a time", most)
+	for _, id := range ids {
+		r.note(!strings.HasPrefix(id, "i-"), pool.Refusal, "%q is not an ECS instance id, which starts with i-", id)
+	}
+	r.note(true, pool.Warning, "ACK erases the system disk of %s", pool.Few(ids))
+	r.note(pool.Or(w.Options.FormatDisk, false), pool.Warning, "format_disk also erases a data disk of each")
+	r.note(true, pool.Info, "a pool with attached instances cannot be autoscaled, and removing one may not release it")
+}
+
+func (r *review) upgrade(w pool.Write) {
+	options := w.Options.ACKOptions
+	pauses := pool.Or(options.PausePolicy, "NotPause") != "NotPause"
+	r.note(pauses && options.BatchInterval != nil, pool.Refusal, "batch_interval needs pause_policy NotPause")
+	r.note(pauses, pool.Warning, "the upgrade pauses until it is resumed in ACK's console")
+	r.note(pool.Or(options.UseReplace, false), pool.Warning, "ACK drains each node and erases its system disk; a drain that takes over 30 minutes ends the upgrade")
+	r.note(true, pool.Info, "the pool cannot be scaled in meanwhile, and cancelling stops only later batches")
+}

@@ -1,0 +1,244 @@
+package ack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+const (
+	kubeletGroup pool.Path = "ack.kubelet"
+	kubeletPlace pool.Path = "node_config.kubelet_configuration"
+)
+
+func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	a.api.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	if flaw := targetsFlaw(w); flaw != "" {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "%s", flaw)
+	}
+	switch w.Verb {
+	case pool.Resize:
+		return a.modify(ctx, ref, nodePool{}, w)
+	case pool.Update:
+		live, err := a.readPool(ctx, ref)
+		if err != nil {
+			return cloud.Receipt{}, err
+		}
+		if changesKubelet(w) {
+			return a.modifyKubelet(ctx, ref, live, w)
+		}
+		return a.modify(ctx, ref, live, w)
+	case pool.Remove:
+		return a.remove(ctx, ref, w)
+	case pool.Create:
+		return a.create(ctx, ref, w)
+	case pool.Delete:
+		return a.delete(ctx, ref)
+	case pool.Attach:
+		return a.attach(ctx, ref, w)
+	case pool.Upgrade:
+		return a.upgrade(ctx, ref, w)
+	}
+	return cloud.Receipt{}, cloud.Errorf(cloud.Unsupported, "ACK has no call to %s", w.Verb)
+}
+
+// targetsFlaw says why a write's machines cannot be sent.
+func targetsFlaw(w pool.Write) string {
+	switch {
+	case w.Verb != pool.Remove && w.Verb != pool.Attach && w.Verb != pool.Upgrade:
+		return ""
+	case len(w.Targets) == 0:
+		return "no machine is named, which ACK would take to mean all of them"
+	case slices.Contains(idsOf(w.Targets), ""):
+		return "a machine's instance id is not known"
+	}
+	return ""
+}
+
+func touches(w pool.Write, groups ...pool.Path) bool {
+	return slices.ContainsFunc(w.Changes, func(c pool.Change) bool { return slices.ContainsFunc(groups, c.Path.Under) })
+}
+
+func changesKubelet(w pool.Write) bool { return w.Verb == pool.Update && touches(w, kubeletGroup) }
+
+// wholeObjects are replaced rather than merged, so one field takes the rest along.
+var wholeObjects = map[pool.Path][]pool.Path{
+	"auto_scaling":                       {pool.PathMin, pool.PathMax, pool.PathAutoscale, "ack.auto_scaling"},
+	"management":                         {"ack.management"},
+	"scaling_group.private_pool_options": {"ack.private_pool"},
+}
+
+func (a *adapter) modify(ctx context.Context, ref pool.Ref, live nodePool, w pool.Write) (cloud.Receipt, error) {
+	body := pool.Value("{}")
+	for place, groups := range wholeObjects {
+		if was := live.Get(string(place)); was.IsObject() && touches(w, groups...) {
+			body = body.WithAt(place, pool.Value(was.Raw))
+		}
+	}
+	if touches(w, pool.PathLabels, pool.PathTaints) {
+		body = body.WithAt("update_nodes", pool.ValueOf(pool.Or(w.Options.UpdateNodes, false)))
+	}
+	patched, err := wire.Patch(cloudName, []byte(body), []byte(live.Raw), w, wire.WithZero)
+	if err != nil {
+		return cloud.Receipt{}, cloud.AsError(err)
+	}
+	return a.write(ctx, call{action: "ModifyClusterNodePool", method: http.MethodPut, path: poolPath(ref), body: patched})
+}
+
+type rollingPolicy struct {
+	MaxParallelism *int    `json:"max_parallelism,omitempty"`
+	BatchInterval  *int    `json:"batch_interval,omitempty"`
+	PausePolicy    *string `json:"pause_policy,omitempty"`
+}
+
+// modifyKubelet sends the whole configuration. A cleared field is left out of
+// it, since a zero would be a setting.
+func (a *adapter) modifyKubelet(ctx context.Context, ref pool.Ref, live nodePool, w pool.Write) (cloud.Receipt, error) {
+	patched, err := wire.Patch(cloudName, []byte(live.Raw), []byte(live.Raw), w, wire.WithNull)
+	if err != nil {
+		return cloud.Receipt{}, cloud.AsError(err)
+	}
+	document := pool.Value(patched)
+	for _, f := range pool.Fields(cloudName) {
+		if place := pool.Path(f.Wire); f.Path.Under(kubeletGroup) && document.At(place) == "null" {
+			document = document.WithAt(place, pool.Unset)
+		}
+	}
+	body := pool.Unset.WithAt("kubelet_config", cmp.Or(document.At(kubeletPlace), "{}")).
+		WithAt("rolling_policy", pool.ValueOf(rollingPolicy{MaxParallelism: w.Options.MaxParallelism}))
+	return a.write(ctx, call{action: "ModifyNodePoolNodeConfig", method: http.MethodPut, path: poolPath(ref) + "/node_config", body: json.RawMessage(body)})
+}
+
+// remove leaves the desired size to ACK, which lowers it by itself.
+func (a *adapter) remove(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	_, nodes, err := a.staying(ctx, ref, w.Targets)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	if len(nodes) == 0 {
+		return cloud.Receipt{Accepted: true, At: time.Now()}, nil
+	}
+	var ids []string
+	for _, n := range nodes {
+		ids = append(ids, n.ID)
+	}
+	query := url.Values{"instance_ids": {string(pool.ValueOf(ids))}, "drain_node": {"false"}, "release_node": {"true"}, "concurrency": {"true"}}
+	return a.write(ctx, call{action: "RemoveNodePoolNodes", method: http.MethodDelete, path: poolPath(ref) + "/nodes", query: query})
+}
+
+func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	w.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(c pool.Change) bool {
+		return c.To == pool.Unset || c.Path == pool.PathDesired && pool.Or(specOf(w).Size.Autoscale, false)
+	})
+	body, err := wire.Patch(cloudName, []byte(pool.Unset.WithAt("nodepool_info.name", pool.ValueOf(ref.Name))), nil, w, wire.WithZero)
+	if err != nil {
+		return cloud.Receipt{}, cloud.AsError(err)
+	}
+	return a.write(ctx, call{action: "CreateClusterNodePool", method: http.MethodPost, path: clusterPath(ref) + "/nodepools", body: body})
+}
+
+func specOf(create pool.Write) pool.Spec {
+	return pool.Or(create.Spec, pool.Spec{}).With(create.Changes...)
+}
+
+// delete forces only a pool that still has machines, so that one which gains a
+// machine after this read is refused rather than emptied.
+func (a *adapter) delete(ctx context.Context, ref pool.Ref) (cloud.Receipt, error) {
+	live, err := a.readPool(ctx, ref)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	query := url.Values{"force": {strconv.FormatBool(pool.Or(live.count("total_nodes"), 0) > 0)}}
+	return a.write(ctx, call{action: "DeleteClusterNodepool", method: http.MethodDelete, path: poolPath(ref), query: query})
+}
+
+func (a *adapter) attach(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	joined, err := a.present(ctx, ref, w.Targets)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	ids := slices.DeleteFunc(idsOf(w.Targets), func(id string) bool {
+		return slices.ContainsFunc(joined, func(n node) bool { return n.ID == id })
+	})
+	if len(ids) == 0 {
+		return cloud.Receipt{Accepted: true, At: time.Now()}, nil
+	}
+	body := pool.ValueOf(struct {
+		Instances  []string `json:"instances"`
+		FormatDisk bool     `json:"format_disk"`
+		KeepName   bool     `json:"keep_instance_name"`
+	}{ids, pool.Or(w.Options.FormatDisk, false), pool.Or(w.Options.KeepInstanceName, true)})
+	return a.write(ctx, call{action: "AttachInstancesToNodePool", method: http.MethodPost, path: poolPath(ref) + "/attach", body: json.RawMessage(body)})
+}
+
+type upgradeRequest struct {
+	Version       string        `json:"kubernetes_version"`
+	NodeNames     []string      `json:"node_names"`
+	UseReplace    bool          `json:"use_replace"`
+	Image         string        `json:"image_id,omitempty"`
+	RollingPolicy rollingPolicy `json:"rolling_policy"`
+}
+
+// upgrade marks its receipt with the pool's previous upgrade, by which Check
+// can tell this one's task should the reply be lost.
+func (a *adapter) upgrade(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	request, err := a.upgradeRequest(ctx, ref, w)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	previous, err := a.history(ref).lastUpgrade(ctx, ref.ID)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	body := json.RawMessage(pool.ValueOf(request))
+	receipt, err := a.write(ctx, call{action: "UpgradeClusterNodepool", method: http.MethodPost, path: poolPath(ref) + "/upgrade", body: body})
+	receipt.Mark = pool.Or(previous, task{ID: "none"}).ID
+	return receipt, err
+}
+
+func (a *adapter) upgradeRequest(ctx context.Context, ref pool.Ref, w pool.Write) (upgradeRequest, error) {
+	options := w.Options.ACKOptions
+	request := upgradeRequest{
+		Version: strings.TrimPrefix(w.Version, "v"), UseReplace: pool.Or(options.UseReplace, false),
+		RollingPolicy: rollingPolicy{options.MaxParallelism, options.BatchInterval, cmp.Or(options.PausePolicy, new("NotPause"))},
+	}
+	nodes, err := a.present(ctx, ref, w.Targets)
+	if err != nil {
+		return request, err
+	}
+	for _, n := range nodes {
+		if n.Name != "" {
+			request.NodeNames = append(request.NodeNames, n.Name)
+		}
+	}
+	if request.NodeNames == nil {
+		return request, cloud.Errorf(cloud.Invalid, "none of the machines to upgrade is a node of the pool")
+	}
+	// ACK's versions end in a build of its own, which a user need not know.
+	if !strings.Contains(request.Version, "-") {
+		cluster, err := read[clusterReply](ctx, a, get("DescribeClusterDetail", clusterPath(ref), nil))
+		if err != nil {
+			return request, err
+		}
+		if request.Version == "" || strings.HasPrefix(cluster.Version, request.Version+"-") || strings.HasPrefix(cluster.Version, request.Version+".") {
+			request.Version = cluster.Version
+		}
+	}
+	if request.UseReplace {
+		live, err := a.readPool(ctx, ref)
+		request.Image = live.Get("scaling_group.image_id").Str
+		return request, err
+	}
+	return request, nil
+}
