@@ -101,10 +101,14 @@ func ForContext(kubeconfig, context string) Config {
 	if absolute, err := filepath.Abs(kubeconfig); kubeconfig != "" && err == nil {
 		kubeconfig = absolute
 	}
-	name := cmp.Or(strings.TrimSpace(strings.ReplaceAll(pool.Clean(context), "/", "-")), Kubernetes)
-	c := Config{Accounts: map[string]Account{name: {Cloud: Kubernetes, Kubeconfig: kubeconfig, Context: context}}}
+	c := Config{Accounts: map[string]Account{AccountName(context): {Cloud: Kubernetes, Kubeconfig: kubeconfig, Context: context}}}
 	c.fillDefaults()
 	return c
+}
+
+// AccountName turns a context's name into one that an account may have.
+func AccountName(context string) string {
+	return cmp.Or(strings.TrimSpace(strings.NewReplacer("/", "-", "*", "-").Replace(pool.Clean(context))), Kubernetes)
 }
 
 func (c *Config) fillDefaults() {

@@ -1,0 +1,149 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// grouping is the labels that name pools. The first that a node has decides.
+type grouping []poolLabel
+
+// poolLabel is one such label. The source begins its pools' ids, which keeps
+// apart an EKS group and a Karpenter pool that are both named "default".
+type poolLabel struct{ source, key string }
+
+// Karpenter is first because its nodes may carry their cloud's label too.
+var wellKnown = grouping{
+	{"karpenter", "karpenter.sh/nodepool"},
+	{"karpenter-provisioner", "karpenter.sh/provisioner-name"},
+	{"eks", "eks.amazonaws.com/nodegroup"},
+	{"eksctl", "alpha.eksctl.io/nodegroup-name"},
+	{"gke", "cloud.google.com/gke-nodepool"},
+	{"aks", "kubernetes.azure.com/agentpool"},
+	{"agentpool", "agentpool"},
+	{"kops", "kops.k8s.io/instancegroup"},
+	{"ack", "alibabacloud.com/nodepool-id"},
+	{"ack-node", "node.alibabacloud.com/nodepool-id"},
+	{"cce", "cce.cloud.com/cce-nodepool"},
+	{"magnum", "magnum.openstack.org/nodegroup"},
+	{"magnum-capi", "node.cluster.x-k8s.io/nodegroup"},
+	{"magnum-helm", "capi.stackhpc.com/node-group"},
+}
+
+// ungrouped is the name and id of the pool of nodes that have none of the labels.
+const ungrouped = "ungrouped"
+
+// group is one pool's nodes; it has at least one.
+type group struct {
+	id, name string
+	label    string // empty for the ungrouped
+	selector string // picks exactly these nodes
+	nodes    []pool.Node
+}
+
+// split sorts nodes into groups, by id.
+func (labels grouping) split(nodes []pool.Node) map[string]*group {
+	groups := map[string]*group{}
+	for _, node := range nodes {
+		g := labels.groupOf(node)
+		if groups[g.id] == nil {
+			groups[g.id] = &g
+		}
+		groups[g.id].nodes = append(groups[g.id].nodes, node)
+	}
+	return groups
+}
+
+func (labels grouping) groupOf(node pool.Node) group {
+	var terms []string
+	for _, l := range labels {
+		if value, ok := node.Labels[l.key]; ok {
+			selector := strings.Join(append(terms, l.key+"="+value), ",")
+			return group{id: l.source + ":" + value, name: cmp.Or(value, "unnamed"), label: l.key, selector: selector}
+		}
+		terms = append(terms, "!"+l.key)
+	}
+	return group{id: ungrouped, name: ungrouped, selector: strings.Join(terms, ",")}
+}
+
+// spec is what all the nodes have in common, and so what a new one would have.
+func (g *group) spec() pool.Spec {
+	spec := pool.Spec{
+		InstanceTypes: g.distinct(func(n pool.Node) string { return n.Type }),
+		Labels:        maps.Clone(g.nodes[0].Labels),
+		Taints:        slices.DeleteFunc(slices.Clone(g.nodes[0].Taints), passing),
+	}
+	delete(spec.Labels, corev1.LabelHostname)
+	for _, node := range g.nodes[1:] {
+		maps.DeleteFunc(spec.Labels, func(key, value string) bool {
+			other, ok := node.Labels[key]
+			return !ok || other != value
+		})
+		spec.Taints = slices.DeleteFunc(spec.Taints, func(t pool.Taint) bool { return !slices.Contains(node.Taints, t) })
+	}
+	return spec
+}
+
+// passing reports whether a taint tells of a node's state, rather than of its pool.
+func passing(t pool.Taint) bool {
+	return slices.ContainsFunc([]string{
+		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/",
+		"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
+	}, func(prefix string) bool { return strings.HasPrefix(t.Key, prefix) })
+}
+
+func (g *group) status() pool.Status {
+	status := pool.Status{
+		State: pool.StateOK, Existing: new(len(g.nodes)), Ready: new(0),
+		Version: pool.Few(g.distinct(func(n pool.Node) string { return n.Version })),
+		Facts:   []pool.Fact{{Name: "pool label", Value: cmp.Or(g.label, "none; set pool_label to group these nodes")}},
+	}
+	if zones := g.distinct(func(n pool.Node) string { return n.Zone }); zones != nil {
+		status.Facts = append(status.Facts, pool.Fact{Name: "zones", Value: strings.Join(zones, ", ")})
+	}
+	for _, node := range g.nodes {
+		status.Nodes = append(status.Nodes, node.Name)
+		if node.Ready {
+			*status.Ready++
+		}
+		if node.Cordoned {
+			status.Cordoned++
+		}
+	}
+	return status
+}
+
+func (g *group) region() string {
+	return pool.Few(g.distinct(func(n pool.Node) string { return pool.Clean(n.Labels[corev1.LabelTopologyRegion]) }))
+}
+
+// distinct returns, in order, the values that the nodes have.
+func (g *group) distinct(of func(pool.Node) string) []string {
+	seen := map[string]bool{}
+	for _, node := range g.nodes {
+		seen[of(node)] = true
+	}
+	delete(seen, "")
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// machineOf says of a machine what its node shows.
+func machineOf(node pool.Node) pool.Machine {
+	m := pool.Machine{
+		ID: cmp.Or(node.ProviderID, node.Name), NodeUID: node.UID, Name: node.Name, Zone: node.Zone, Type: node.Type,
+		Spot: node.Spot, Created: node.Created, State: pool.MachineRunning,
+	}
+	if len(node.Addresses) > 0 {
+		m.Address = node.Addresses[0]
+	}
+	if node.Dead {
+		m.State = pool.MachineUnknown
+	}
+	return m
+}
