@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -96,11 +95,10 @@ func (c *Client) Skew() time.Duration { return time.Duration(c.transport.skew.Lo
 
 // Hide keeps secrets out of every later error, should a server echo them.
 func (c *Client) Hide(secrets ...string) {
-	const shortest = 6 // hiding less would garble messages and protect nothing
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, secret := range secrets {
-		if len(secret) >= shortest && !slices.Contains(c.secrets, secret) {
+		if !slices.Contains(c.secrets, secret) {
 			c.secrets = append(c.secrets, secret)
 		}
 	}
@@ -147,9 +145,7 @@ func (c *Client) settle(err error) *Error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, secret := range c.secrets {
-		failure.Message = strings.ReplaceAll(failure.Message, secret, "(secret)")
-	}
+	failure.Message, failure.Code, failure.RequestID = Redact(failure.Message, c.secrets), Redact(failure.Code, c.secrets), Redact(failure.RequestID, c.secrets)
 	if until := time.Now().Add(min(failure.RetryAfter, longestPause)); failure.Kind == Throttled && until.After(c.quietUntil) {
 		c.quietUntil = until
 	}

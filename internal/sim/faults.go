@@ -34,10 +34,11 @@ type Request struct {
 	Body                []byte
 }
 
-// Changes reports whether the request is a write, rather than a read or a login.
+// Changes reports whether the request is a write, rather than a read, a dry run or a login.
 func (r Request) Changes() bool {
 	issuesCredentials := func(suffix string) bool { return strings.HasSuffix(r.Path, suffix) }
-	return r.Method != http.MethodGet && !slices.ContainsFunc([]string{"/auth/tokens", "/clustercert", "/certificates"}, issuesCredentials)
+	return r.Method != http.MethodGet && !strings.Contains(r.Query, "dryRun=true") &&
+		!slices.ContainsFunc([]string{"/auth/tokens", "/clustercert", "/certificates"}, issuesCredentials)
 }
 
 // Inject has choose pick a fault for each later request; nil ends it. It runs

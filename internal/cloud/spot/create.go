@@ -1,0 +1,102 @@
+package spot
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+func wanted(w pool.Write) pool.Spec { return pool.Or(w.Spec, pool.Spec{}) }
+
+func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	// Spot would take the name twice, and then no read could tell which group this write made.
+	if twins, err := a.namesakes(ctx, ref, w); err != nil {
+		return cloud.Receipt{}, err
+	} else if len(twins) > 0 {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "a group named %s exists already: %s", ref.Name, twins[0])
+	}
+	document := pool.Value(`{"strategy":{}}`)
+	if location, cluster := homeOf(ref, wanted(w)); cluster != "" {
+		var err error
+		if document, err = a.importGKE(ctx, location, cluster, ref.Name, wanted(w)); err != nil {
+			return cloud.Receipt{}, err
+		}
+	}
+	patched, err := wire.Patch(name, []byte(document), []byte(document), w, wire.WithNull)
+	if err != nil {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+	}
+	document = pool.Value(patched).WithAt("name", pool.ValueOf(ref.Name))
+	r, receipt, err := a.write(ctx, call{method: http.MethodPost, path: "/group", body: wrapGroup(document)})
+	if err == nil && len(r.Response.Items) > 0 {
+		receipt.PoolID = group{r.Response.Items[0]}.id()
+	}
+	return receipt, err
+}
+
+// namesakes returns the ids of the groups that have the name and cluster of the one that w creates.
+func (a *adapter) namesakes(ctx context.Context, ref pool.Ref, w pool.Write) (ids []string, err error) {
+	home := outsideGKE.ID
+	if location, cluster := homeOf(ref, wanted(w)); cluster != "" {
+		home = clusterID(location, cluster)
+	}
+	shares, err := a.list(ctx)
+	for _, g := range shares[home] {
+		if g.name() == ref.Name {
+			ids = append(ids, g.id())
+		}
+	}
+	return ids, err
+}
+
+// importGKE asks Spot, as a dry run, for a group whose machines would join the cluster.
+func (a *adapter) importGKE(ctx context.Context, location, cluster, name string, spec pool.Spec) (pool.Value, error) {
+	type capacity struct {
+		Minimum *int `json:"minimum,omitempty"`
+		Maximum *int `json:"maximum,omitempty"`
+		Target  *int `json:"target,omitempty"`
+	}
+	type types struct {
+		OnDemand    *string  `json:"ondemand,omitempty"`
+		Preemptible []string `json:"preemptible,omitempty"`
+	}
+	s := section(spec)
+	request := call{method: http.MethodPost, path: "/group/gke/import", query: url.Values{"clusterId": {cluster}, "zone": {location}, "dryRun": {"true"}}}
+	request.body = wrapGroup(pool.ValueOf(struct {
+		Name       string   `json:"name"`
+		Capacity   capacity `json:"capacity"`
+		Percentage *int     `json:"preemptiblePercentage,omitempty"`
+		Types      types    `json:"instanceTypes,omitzero"`
+		Zones      []string `json:"availabilityZones,omitempty"`
+		NodeImage  *string  `json:"nodeImage,omitempty"`
+	}{
+		name, capacity{spec.Size.Min, spec.Size.Max, spec.Size.Desired}, s.Strategy.PreemptiblePercentage,
+		types{s.Compute.OnDemandType, spec.InstanceTypes}, s.Compute.Zones, s.NodeImage,
+	}))
+	imported, _, err := read[json.RawMessage](ctx, a, request)
+	if err == nil && len(imported) == 0 {
+		err = cloud.Errorf(cloud.Unavailable, "the reply holds no group")
+	}
+	if err != nil {
+		failure := *cloud.AsError(err)
+		failure.Message = "cannot import GKE cluster " + cluster + " in " + location + ": " + failure.Message
+		return pool.Unset, &failure
+	}
+	a.client.Hide(group{imported[0]}.secrets()...)
+
+	document := pool.Value(imported[0])
+	unwanted := []pool.Path{"id", "createdAt", "updatedAt"}
+	if s.Strategy.OnDemandCount != nil {
+		unwanted = append(unwanted, "strategy.preemptiblePercentage")
+	}
+	for _, key := range unwanted {
+		document = document.WithAt(key, pool.Unset)
+	}
+	// The group is listed under these, so they must be as the ref has them.
+	return document.WithAt(gkeAt+".clusterIdentifier", pool.ValueOf(cluster)).WithAt(gkeAt+".location", pool.ValueOf(location)), nil
+}

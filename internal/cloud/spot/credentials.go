@@ -1,0 +1,163 @@
+package spot
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/ini.v1"
+	"sigs.k8s.io/yaml"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/textfile"
+)
+
+const (
+	defaultProfile  = "default"
+	tokenVariable   = "SPOTINST_TOKEN"
+	accountVariable = "SPOTINST_ACCOUNT"
+)
+
+type credentials struct {
+	Token   string `json:"token"`
+	Account string `json:"account"`
+	source  string
+}
+
+// variable returns the first of the named variables that is set.
+func variable(host cloud.Host, names ...string) string {
+	for _, name := range names {
+		if value := strings.TrimSpace(host.Getenv(name)); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// fileVariable honours the Go SDK's name for it, then the Python SDK's.
+func fileVariable(host cloud.Host) string {
+	return variable(host, "SPOTINST_CREDENTIALS_FILE", "SPOTINST_SHARED_CREDENTIALS_FILE")
+}
+
+func usualFile(host cloud.Host) string {
+	return cmp.Or(fileVariable(host), filepath.Join(host.Home, ".spotinst", "credentials"))
+}
+
+// findCredentials prefers the variables, unless the config names a file or a profile.
+func findCredentials(account config.Account, host cloud.Host) (credentials, error) {
+	var found credentials
+	profile := account.Profile
+	if account.CredentialsFile == "" && profile == "" {
+		found = credentials{variable(host, tokenVariable), variable(host, accountVariable), tokenVariable}
+		profile = variable(host, "SPOTINST_CREDENTIALS_PROFILE", "SPOTINST_PROFILE")
+	}
+	if found.Token == "" {
+		filed, err := fromFile(cmp.Or(account.CredentialsFile, usualFile(host)), cmp.Or(profile, defaultProfile))
+		if err != nil {
+			return credentials{}, err
+		}
+		found = credentials{filed.Token, cmp.Or(found.Account, filed.Account), filed.source}
+	}
+	found.Account = cmp.Or(account.AccountID, found.Account)
+	switch {
+	case strings.ContainsFunc(found.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return credentials{}, cloud.Errorf(cloud.Credentials, "the token in %s has a space or another stray character in it", found.source)
+	case found.Account == "":
+		return credentials{}, cloud.Errorf(cloud.Invalid, "no Spot account is named, and Spot would answer for the organisation's oldest; set account_id")
+	}
+	return found, nil
+}
+
+func fromFile(path, profile string) (credentials, error) {
+	profiles, err := readProfiles(path)
+	found, exists := profiles[strings.ToLower(profile)]
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return found, cloud.Errorf(cloud.Credentials, "no Spot credentials: %s does not exist; create it, or set %s and neither profile nor credentials_file", path, tokenVariable)
+	case err != nil:
+		return found, cloud.Errorf(cloud.Credentials, "cannot read the Spot credentials: %v", err)
+	case !exists:
+		return found, cloud.Errorf(cloud.Credentials, "%s has no profile %q%s", path, profile, pool.DidYouMean(profile, slices.Sorted(maps.Keys(profiles))))
+	case found.Token == "":
+		return found, cloud.Errorf(cloud.Credentials, "profile %q in %s has no token", profile, path)
+	}
+	found.source = "profile " + profile + " in " + path
+	return found, nil
+}
+
+// readProfiles returns a file's profiles by lower-case name; the default one fills the others' gaps.
+func readProfiles(path string) (map[string]credentials, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	parsed, ok := parseProfiles(bytes.TrimSpace(text))
+	if !ok {
+		// A parser's own message would quote the line, and the token with it.
+		return nil, errors.New(path + " is not INI, JSON or YAML with the keys token and account")
+	}
+	profiles := map[string]credentials{}
+	for name, c := range parsed {
+		profiles[strings.ToLower(strings.TrimSpace(name))] = credentials{Token: strings.TrimSpace(c.Token), Account: strings.TrimSpace(c.Account)}
+	}
+	fallback := profiles[defaultProfile]
+	for name, c := range profiles {
+		profiles[name] = credentials{Token: cmp.Or(c.Token, fallback.Token), Account: cmp.Or(c.Account, fallback.Account)}
+	}
+	return profiles, nil
+}
+
+func parseProfiles(text []byte) (profiles map[string]credentials, ok bool) {
+	var single credentials
+	if (json.Unmarshal(text, &single) == nil || yaml.Unmarshal(text, &single) == nil) && single != (credentials{}) {
+		return map[string]credentials{defaultProfile: single}, true
+	}
+	if yaml.Unmarshal(text, &profiles) == nil {
+		return profiles, true
+	}
+	// Without sections a colon means broken YAML, whose profiles would run together as INI.
+	options := ini.LoadOptions{Insensitive: true, KeyValueDelimiters: "="}
+	if bytes.HasPrefix(text, []byte("[")) || bytes.Contains(text, []byte("\n[")) {
+		options.KeyValueDelimiters = "=:"
+	}
+	file, err := ini.LoadSources(options, text)
+	if err != nil {
+		return nil, false
+	}
+	profiles = map[string]credentials{}
+	for _, section := range file.Sections() {
+		if keys := section.KeysHash(); len(keys) > 0 {
+			profiles[section.Name()] = credentials{Token: keys["token"], Account: keys["account"]}
+		}
+	}
+	return profiles, true
+}
+
+// Discover lists the accounts that the variables and the credentials file have a token for.
+func Discover(host cloud.Host) (found []cloud.Found) {
+	if variable(host, tokenVariable) != "" {
+		found = append(found, cloud.Found{Name: name, Source: tokenVariable, Account: config.Account{Cloud: name, AccountID: variable(host, accountVariable)}})
+	}
+	path := usualFile(host)
+	profiles, _ := readProfiles(path) // a file that cannot be read offers nothing
+	for _, profile := range slices.Sorted(maps.Keys(profiles)) {
+		if profiles[profile].Token == "" {
+			continue
+		}
+		suggestion := name + "-" + profile
+		if profile == defaultProfile && found == nil {
+			suggestion = name
+		}
+		account := config.Account{Cloud: name, Profile: profile, AccountID: profiles[profile].Account, CredentialsFile: fileVariable(host)}
+		found = append(found, cloud.Found{Name: suggestion, Source: "profile " + profile + " in " + path, Account: account})
+	}
+	return found
+}

@@ -1,0 +1,61 @@
+package spot
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// movers names everything in the group that will move its size again.
+func (n *notes) movers(p pool.Pool) {
+	s := section(p.Spec)
+	if pool.Or(p.Spec.Size.Autoscale, false) {
+		n.add(pool.Info, "Spot's GKE autoscaler will move the size again, within the bounds")
+	}
+	for _, policy := range s.Scaling.Up {
+		n.add(pool.Info, "policy %s will raise the size when %s", policyName(policy), trigger(policy, "gte"))
+	}
+	for _, policy := range s.Scaling.Down {
+		n.add(pool.Warning, "policy %s will lower the size when %s", policyName(policy), trigger(policy, "lte"))
+	}
+	for _, task := range s.Tasks {
+		if !pool.Or(task.Enabled, true) {
+			continue
+		}
+		text := fmt.Sprintf("schedule %q (UTC) will set %s", pool.Or(task.Cron, ""), settings(task))
+		// The time of the read stands for the present, which keeps a review pure.
+		if next, ok := task.Next(p.FetchedAt); ok && !p.FetchedAt.IsZero() {
+			text += next.Format(", next on Mon 2 Jan at 15:04")
+		}
+		n.add(pool.Warning, "%s", text)
+	}
+}
+
+func policyName(policy pool.SpotPolicy) string { return strconv.Quote(pool.Or(policy.Name, "unnamed")) }
+
+func trigger(policy pool.SpotPolicy, usualOperator string) string {
+	metric := pool.Or(policy.Metric, "its metric")
+	relation, known := map[string]string{"gte": "at least", "lte": "at most"}[strings.ToLower(pool.Or(policy.Operator, usualOperator))]
+	if !known || policy.Threshold == nil {
+		return metric + " passes its threshold"
+	}
+	return fmt.Sprintf("%s is %s %s", metric, relation, strconv.FormatFloat(*policy.Threshold, 'f', -1, 64))
+}
+
+func settings(task pool.SpotTask) string {
+	var parts []string
+	add := func(what string, value *int) {
+		if value != nil {
+			parts = append(parts, fmt.Sprintf("the %s to %d", what, *value))
+		}
+	}
+	add("size", task.Target)
+	add("minimum", task.Min)
+	add("maximum", task.Max)
+	if parts == nil {
+		return "the capacity"
+	}
+	return strings.Join(parts, " and ")
+}

@@ -1,0 +1,171 @@
+package spot
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
+	"example.com/poolctl/internal/pool"
+)
+
+func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	a.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	switch {
+	case stopsRoll(w):
+		return a.sendStopRoll(ctx, ref.ID)
+	case w.Verb == pool.Resize:
+		// A target is absolute and PUT merges, so nothing needs reading first.
+		return a.put(ctx, ref.ID, group{}, w)
+	case w.Verb == pool.Update:
+		return a.update(ctx, ref.ID, w)
+	case w.Verb == pool.Remove:
+		return a.detach(ctx, ref.ID, w)
+	case w.Verb == pool.Create:
+		return a.create(ctx, ref, w)
+	case w.Verb == pool.Delete:
+		return a.delete(ctx, ref.ID)
+	}
+	return cloud.Receipt{}, unsupported(w.Verb)
+}
+
+func unsupported(verb pool.Verb) error {
+	return cloud.Errorf(cloud.Unsupported, "Spot has no call to %s", verb)
+}
+
+// nothingToSend ends a write whose read failed, or found the work done already.
+func nothingToSend(err error) (cloud.Receipt, error) {
+	return cloud.Receipt{Accepted: err == nil, At: time.Now()}, err
+}
+
+func wrapGroup(document pool.Value) json.RawMessage {
+	return json.RawMessage(`{"group":` + document + `}`)
+}
+
+func (a *adapter) update(ctx context.Context, id string, w pool.Write) (cloud.Receipt, error) {
+	live, _, err := a.group(ctx, id)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	a.client.Hide(live.secrets()...)
+	// Spot refuses bounds that leave the target outside, so the target moves with them.
+	_, mayShrink := w.Change(pool.PathDesired)
+	w.Changes = withoutTarget(w.Changes)
+	if size := live.spec().With(w.Changes...).Size; size.Desired != nil {
+		target := min(max(*size.Desired, pool.Or(size.Min, 0)), pool.Or(size.Max, *size.Desired))
+		if target < *size.Desired && !mayShrink {
+			return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "the size has risen to %d, so a maximum of %d would end machines that the plan did not show; plan again", *size.Desired, target)
+		}
+		if target != *size.Desired {
+			w.Changes = append(w.Changes, pool.Change{Path: pool.PathDesired, To: pool.ValueOf(target)})
+		}
+	}
+	return a.put(ctx, id, live, w)
+}
+
+func withoutTarget(changes []pool.Change) []pool.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c pool.Change) bool { return c.Path == pool.PathDesired })
+}
+
+func (a *adapter) put(ctx context.Context, id string, live group, w pool.Write) (cloud.Receipt, error) {
+	patch, err := wire.Patch(name, nil, live.RawMessage, w, wire.WithNull)
+	if err != nil {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+	}
+	_, receipt, err := a.write(ctx, call{method: http.MethodPut, path: groupPath(id), body: wrapGroup(meetSchema(pool.Value(patch), live))})
+	return receipt, err
+}
+
+// meetSchema adds the keys that Spot wants with any change to their
+// neighbours, and clears whole the objects that cannot be left empty.
+func meetSchema(patch pool.Value, live group) pool.Value {
+	for _, companion := range []pool.Path{"compute.health.healthCheckType", "compute.instanceTypes.ondemand", "compute.instanceTypes.preemptible"} {
+		parent := companion[:strings.LastIndexByte(string(companion), '.')]
+		if was := live.at(string(companion)); patch.At(parent) != pool.Unset && patch.At(companion) == pool.Unset && was.Type != gjson.Null {
+			patch = patch.WithAt(companion, pool.Value(was.Raw))
+		}
+	}
+	for object, essential := range map[pool.Path]string{
+		"compute.health": "healthCheckType", "compute.gpu": "type",
+		"strategy.revertToPreemptible": "performAt", "thirdPartiesIntegration.dockerSwarm": "masterHost",
+	} {
+		if patch.At(object.Join(essential)) == "null" {
+			patch = patch.WithAt(object, "null")
+		}
+	}
+	return patch
+}
+
+func (a *adapter) detach(ctx context.Context, id string, w pool.Write) (cloud.Receipt, error) {
+	if len(w.Targets) == 0 {
+		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "no machine is named")
+	}
+	// A machine that is leaving already would lower the target a second time.
+	staying, _, err := a.sortTargets(ctx, id, w.Targets)
+	if err != nil || len(staying) == 0 {
+		return nothingToSend(err)
+	}
+	body := pool.ValueOf(struct {
+		Instances       []string `json:"instancesToDetach"`
+		Terminate       bool     `json:"shouldTerminateInstances"`
+		Decrement       bool     `json:"shouldDecrementTargetCapacity"`
+		DrainingTimeout *int     `json:"drainingTimeout,omitempty"`
+	}{staying, true, !w.Replace, w.Options.DrainingTimeout})
+	_, receipt, err := a.write(ctx, call{method: http.MethodPut, path: groupPath(id) + "/detachInstances", body: json.RawMessage(body)})
+	return receipt, err
+}
+
+// sortTargets names the targets that are still in service, and those on their way out. The rest are gone.
+func (a *adapter) sortTargets(ctx context.Context, id string, targets []pool.Machine) (staying, leaving []string, err error) {
+	listed, err := a.instances(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	var unclear []string
+	for _, target := range targets {
+		switch i, found := listed.find(target); {
+		case found && i.state() == pool.MachineDeleting:
+			leaving = append(leaving, i.Name)
+		case found:
+			unclear = append(unclear, i.Name)
+		case target.ID != "":
+			unclear = append(unclear, target.ID)
+		}
+	}
+	slices.Sort(unclear)
+	unclear = slices.Compact(unclear)
+	terminating, err := a.terminating(ctx, unclear)
+	if err != nil {
+		return nil, nil, err
+	}
+	for n, name := range unclear {
+		if _, found := listed.find(pool.Machine{ID: name}); terminating[n] {
+			leaving = append(leaving, name)
+		} else if found {
+			staying = append(staying, name)
+		}
+	}
+	return staying, leaving, nil
+}
+
+// delete notes the machines in the receipt's Mark, since the group vanishes before they do.
+func (a *adapter) delete(ctx context.Context, id string) (cloud.Receipt, error) {
+	listed, err := a.instances(ctx, id)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	var names []string
+	for _, i := range listed {
+		names = append(names, i.Name)
+	}
+	_, receipt, err := a.write(ctx, call{method: http.MethodDelete, path: groupPath(id)})
+	receipt.Mark = strings.Join(names, " ")
+	return receipt, err
+}

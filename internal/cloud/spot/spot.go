@@ -1,0 +1,51 @@
+// Package spot is the adapter for Spot Elastigroup on GCP and GKE. A pool is a
+// group; groups outside GKE are in the cluster pool.NoCluster.
+package spot
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strings"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+const (
+	name            = "spot"
+	defaultEndpoint = "https://api.spotinst.io"
+)
+
+type adapter struct {
+	client      *cloud.Client
+	endpoint    string
+	credentials credentials
+	listing     *listing
+}
+
+// Open implements cloud.Opener.
+func Open(env cloud.Env) (cloud.Adapter, error) {
+	endpoint := strings.TrimRight(cmp.Or(env.Account.Endpoint, defaultEndpoint), "/")
+	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, cloud.Errorf(cloud.Invalid, "endpoint must be a plain URL, such as %s", defaultEndpoint)
+	}
+	found, err := findCredentials(env.Account, env.Host)
+	if err != nil {
+		return nil, err
+	}
+	env.Client.Hide(found.Token)
+	return &adapter{client: env.Client, endpoint: endpoint, credentials: found, listing: newListing()}, nil
+}
+
+func (a *adapter) Identity() cloud.Identity {
+	return cloud.Identity{Endpoint: a.endpoint, Scope: a.credentials.Account, Source: a.credentials.source}
+}
+
+func (a *adapter) Kubeconfig(context.Context, pool.Ref) ([]byte, error) {
+	return nil, cloud.Errorf(cloud.Unsupported, "Spot issues no kubeconfig; run gcloud container clusters get-credentials, then give the cluster its kubeconfig and context in the config")
+}
+
+func (a *adapter) Abort(context.Context, pool.Ref, pool.Write, cloud.Receipt) error {
+	return cloud.Errorf(cloud.Unsupported, "Spot cannot call off a change that it has accepted")
+}
