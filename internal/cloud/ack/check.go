@@ -137,14 +137,17 @@ func sizeAsked(w pool.Write, spec pool.Spec) (least, most int, sized bool) {
 // sized follows a pool whose settings are in place until its machines are too.
 func (q inquiry) sized(ctx context.Context, n nodePool, least, most int) cloud.Progress {
 	got, known := n.supplied()
+	if q.task.succeeded() {
+		got = pool.Or(n.count("total_nodes"), 0) // any failed node predates the write
+	}
 	want := min(max(got, least), most)
 	switch {
 	case !known:
 		return working("ACK does not say how many machines there are")
 	case q.task.failed() && got < want:
 		return shortfall(got, want, &q.task)
-	case q.task.failed():
-		return q.byTask()
+	case q.task.failed() && q.task.kind() == cloud.Other:
+		return q.byTask() // a shortage of machines that this write did not ask for is not its failure
 	case n.busy() || q.task.unfinished():
 		return working("%d of %s", max(got-pool.Or(n.count("initial_nodes"), 0), 0), pool.Count(want, "machine"))
 	case got == want:

@@ -22,7 +22,7 @@ var harness = cloudtest.Harness{
 	},
 	Zeros: []pool.Path{"ack.node.install_cloud_monitor", "ack.spot.on_demand_base_capacity", "ack.kubelet.read_only_port", "ack.management.repair_restart_node"},
 	Samples: map[pool.Path]cloudtest.Sample{
-		"ack.data_disks":                   {Value: `[{"category":"cloud_ssd","size":80,"name":"logs","encrypted":true}]`},
+		"ack.data_disks":                   {Value: `[{category = "cloud_ssd", size = 80, name = "logs", encrypted = true}]`},
 		"ack.system_disk.provisioned_iops": {With: settings{"ack.system_disk.category": "cloud_auto"}},
 		"ack.system_disk.bursting_enabled": {With: settings{"ack.system_disk.category": "cloud_auto"}},
 
@@ -30,7 +30,7 @@ var harness = cloudtest.Harness{
 		"ack.billing.auto_renew":           {Seed: subscription},
 		// A pool cannot move between spot and regular instances; TestSpotPoolChangesItsBid has the rest.
 		"ack.spot.strategy":                  {Before: settings{"ack.spot.strategy": ""}, Value: "NoSpot"},
-		"ack.spot.price_limits":              {Value: `[{"instance_type":"ecs.g7.xlarge","price_limit":0.75}]`},
+		"ack.spot.price_limits":              {Value: `[{instance_type = "ecs.g7.xlarge", price_limit = 0.75}]`},
 		"ack.spot.compensate_with_on_demand": {With: settings{"ack.multi_az_policy": "COST_OPTIMIZED"}},
 
 		"ack.login.password":     {With: settings{"ack.login.key_name": ""}},
@@ -44,7 +44,7 @@ var harness = cloudtest.Harness{
 		"ack.kubelet.eviction_hard":                  {Key: "memory.available", Value: "300Mi"},
 		"ack.kubelet.kube_reserved":                  {Key: "memory", Value: "1Gi"},
 		"ack.kubelet.system_reserved":                {Key: "memory", Value: "1Gi"},
-		"ack.kubelet.reserved_memory":                {Value: `[{"numa_node":0,"limits":{"memory":"1Gi"}}]`},
+		"ack.kubelet.reserved_memory":                {Value: `[{numa_node = 0, limits = {memory = "1Gi"}}]`},
 	},
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,7 +25,25 @@ func (n nodePool) id() string    { return n.Get("nodepool_info.nodepool_id").Str
 func (n nodePool) name() string  { return n.Get("nodepool_info.name").Str }
 func (n nodePool) phase() string { return n.Get("status.state").Str }
 
-func (n nodePool) spec() pool.Spec { return wire.Decode(cloudName, []byte(n.Raw)) }
+// spec drops the 0 that ACK writes for a number that does not apply, such as a period.
+func (n nodePool) spec() pool.Spec {
+	spec := wire.Decode(cloudName, []byte(n.Raw))
+	for _, path := range neverZero() {
+		if spec.Get(path) == "0" {
+			_ = spec.Set(path, pool.Unset) // any field can be cleared
+		}
+	}
+	return spec
+}
+
+var neverZero = sync.OnceValue(func() (paths []pool.Path) {
+	for _, f := range pool.Fields(cloudName) {
+		if f.Kind == pool.Int && !f.Path.Under(kubeletGroup) && f.Check("0") != nil {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+})
 
 func (n nodePool) autoscaled() bool { return n.Get("auto_scaling.enable").Bool() }
 

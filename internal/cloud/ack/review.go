@@ -138,7 +138,9 @@ func (r *review) existingNodes(w pool.Write, after pool.Spec) {
 	}
 	r.note(true, pool.Info, "existing nodes get the labels and taints too; ACK may leave dropped ones on them")
 	for _, taint := range after.Taints {
-		r.note(taint.Effect == pool.NoExecute, pool.Undrained, "taint %s evicts the pods that do not tolerate it, whatever their budgets", taint)
+		evicts, isNew := taint.Effect == pool.NoExecute, !slices.Contains(r.p.Spec.Taints, taint)
+		r.note(evicts && isNew, pool.Undrained, "taint %s evicts the pods that do not tolerate it, whatever their budgets", taint)
+		r.note(evicts && !isNew, pool.Warning, "taint %s evicts pods from any node that does not have it yet", taint)
 	}
 }
 

@@ -1,0 +1,211 @@
+package ack
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/cloudtest"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/acksim"
+)
+
+const (
+	jsonFile = ".aliyun/config.json"
+	iniFile  = ".alibabacloud/credentials"
+	goodKey  = `"access_key_id":"` + acksim.KeyID + `","access_key_secret":"` + acksim.KeySecret + `"`
+	badKey   = `"access_key_id":"other","access_key_secret":"other"`
+	role     = `"ram_role_arn":"` + acksim.RoleARN + `"`
+	iniKey   = "access_key_id = " + acksim.KeyID + "\naccess_key_secret = " + acksim.KeySecret + "\n"
+)
+
+type texts = map[string]string
+
+// machine is a user's home and variables, the latter without their prefix. $HOME expands in both.
+type machine struct {
+	profile          string
+	files, variables texts
+}
+
+func profiles(items ...string) texts {
+	return texts{jsonFile: `{"current":"default","profiles":[{` + strings.Join(items, "},{") + `}]}`}
+}
+
+func (m machine) env(t *testing.T, url string) cloud.Env {
+	variables := texts{}
+	env := cloudtest.Env(t, config.Account{Cloud: "ack", Region: acksim.Region, Profile: m.profile, Endpoint: url, AuthEndpoint: url}, variables)
+	for name, value := range m.variables {
+		variables["ALIBABA_CLOUD_"+name] = strings.ReplaceAll(value, "$HOME", env.Home)
+	}
+	for name, text := range m.files {
+		path := filepath.Join(env.Home, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "$HOME", env.Home)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return env
+}
+
+func TestCredentialsInEachForm(t *testing.T) {
+	s := cloudtest.Simulate(t, harness)
+	var session acksim.Session
+	control(s, func(a *acksim.ACK) { session = a.NewSession() })
+	temporary := fmt.Sprintf(`"access_key_id":%q,"access_key_secret":%q,"sts_token":%q`, session.AccessKeyID, session.AccessKeySecret, session.SecurityToken)
+	plain := profiles(`"name":"default","mode":"AK",` + goodKey)
+	external := profiles(`"name":"default","mode":"External","process_command":"cat '$HOME/printed'"`)
+	external["printed"] = `{"mode":"StsToken",` + temporary + `}`
+
+	for name, m := range map[string]machine{
+		"variables":               {files: profiles(`"name":"default",` + badKey), variables: texts{"ACCESS_KEY_ID": acksim.KeyID, "ACCESS_KEY_SECRET": acksim.KeySecret + "\r"}},
+		"temporary variables":     {variables: texts{"ACCESS_KEY_ID": session.AccessKeyID, "ACCESS_KEY_SECRET": session.AccessKeySecret, "SECURITY_TOKEN": session.SecurityToken}},
+		"OIDC variables":          {files: texts{"token": acksim.OIDCToken + "\n"}, variables: texts{"ROLE_ARN": acksim.RoleARN, "OIDC_PROVIDER_ARN": "p", "OIDC_TOKEN_FILE": "$HOME/token"}},
+		"current profile":         {files: plain},
+		"profile over variables":  {profile: "default", files: plain, variables: texts{"ACCESS_KEY_ID": "other", "ACCESS_KEY_SECRET": "other"}},
+		"profile by variable":     {files: profiles(`"name":"default",`+badKey, `"name":"ops",`+goodKey), variables: texts{"PROFILE": "ops"}},
+		"file by variable":        {files: texts{"elsewhere": plain[jsonFile]}, variables: texts{"CONFIG_FILE": "$HOME/elsewhere"}},
+		"key with a stale token":  {files: profiles(`"name":"default","mode":" ak","sts_token":"stale",` + goodKey)},
+		"temporary profile":       {files: profiles(`"name":"default","mode":"StsToken",` + temporary)},
+		"temporary from sign-in":  {files: profiles(`"name":"default","mode":"CloudSSO",` + temporary)},
+		"role":                    {files: profiles(`"name":"default","mode":"RamRoleArn",` + goodKey + "," + role)},
+		"chained role":            {files: profiles(`"name":"default","mode":"ChainableRamRoleArn","source_profile":"base",`+role, `"name":"base",`+goodKey)},
+		"command":                 {files: external},
+		"INI":                     {files: texts{iniFile: "[default]\ntype = access_key  # usual\n" + iniKey}},
+		"INI role beside JSON":    {profile: "ops", files: texts{jsonFile: plain[jsonFile], iniFile: "[ ops ]\nType=RAM_ROLE_ARN\nrole_arn=" + acksim.RoleARN + "\n" + iniKey}},
+		"INI as Notepad saves it": {files: texts{iniFile: "\ufeff" + strings.ReplaceAll("[default]\n"+iniKey, "\n", " \r\n")}},
+		"JSON in UTF-16":          {files: texts{jsonFile: must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain[jsonFile]))(t)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s.Record()
+			a := must(Open(m.env(t, s.URL())))(t)
+			if n := len(s.Requests()); n > 0 {
+				t.Errorf("Open made %d requests", n)
+			}
+			if clusters := must(a.Clusters(t.Context()))(t); len(clusters) != 1 {
+				t.Errorf("got %+v, want one cluster", clusters)
+			}
+			if identity := a.Identity(); identity.Temporary != strings.HasPrefix(name, "temporary") || strings.Contains(fmt.Sprint(identity), sim.Marker) {
+				t.Errorf("the identity is %+v", identity)
+			}
+		})
+	}
+}
+
+func wantError(t *testing.T, err error, kind cloud.Kind, text string) {
+	t.Helper()
+	if cloud.KindOf(err) != kind || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), sim.Marker) {
+		t.Errorf("got %q error %v, want %q with %q and no secret", cloud.KindOf(err), err, kind, text)
+	}
+}
+
+func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
+	s := cloudtest.Simulate(t, harness)
+	var session acksim.Session
+	control(s, func(a *acksim.ACK) { session = a.NewSession() })
+	valid := texts{"ACCESS_KEY_ID": acksim.KeyID, "ACCESS_KEY_SECRET": acksim.KeySecret}
+	for want, m := range map[string]machine{
+		"no credentials":                        {},
+		`no profile "opz"; did you mean "ops"?`: {profile: "opz", files: profiles(`"name":"ops",` + goodKey), variables: valid},
+		"config.json:2: this is not valid JSON": {files: texts{jsonFile: "{\"profiles\":[\n{" + goodKey + ",}]}"}},
+		"config.json:1: this is not valid JSON": {files: texts{jsonFile: ""}},
+		"expired_seconds has the wrong type":    {files: profiles(`"expired_seconds":"` + sim.Marker + `"`)},
+		"neither JSON nor":                      {files: texts{iniFile: "[default]\n" + acksim.KeySecret + "\n"}},
+		"secret is missing":                     {files: profiles(`"name":"default",` + goodKey), variables: texts{"ACCESS_KEY_ID": acksim.KeyID}},
+		"stray character":                       {variables: texts{"ACCESS_KEY_ID": "id", "ACCESS_KEY_SECRET": "“" + acksim.KeySecret + "”"}},
+		"sign in again":                         {files: profiles(`"name":"default","mode":"OAuth"`)},
+		`mode "Telepathy" is not supported`:     {files: profiles(`"name":"default","mode":"Telepathy"`)},
+		"leads back":                            {files: profiles(`"name":"default","mode":"ChainableRamRoleArn","source_profile":"default",` + role)},
+		"InvalidAccessKeyId.NotFound":           {files: profiles(`"name":"default",` + badKey)},
+		"signature does not match":              {variables: texts{"ACCESS_KEY_ID": session.AccessKeyID, "ACCESS_KEY_SECRET": "wrong", "SECURITY_TOKEN": session.SecurityToken}},
+		"cannot assume nobody":                  {files: profiles(`"name":"default","mode":"RamRoleArn","ram_role_arn":"nobody",` + goodKey)},
+		"did not print a profile":               {files: profiles(`"name":"default","mode":"External","process_command":"echo ` + sim.Marker + `"`)},
+	} {
+		t.Run(want, func(t *testing.T) {
+			a, err := Open(m.env(t, s.URL()))
+			if err == nil {
+				_, err = a.Clusters(t.Context())
+			}
+			wantError(t, err, cloud.Credentials, want)
+		})
+	}
+}
+
+func TestARoleIsAssumedAgainOnlyNearItsExpiry(t *testing.T) {
+	for life, want := range map[time.Duration]int{time.Hour: 1, renewAhead - time.Second: 3} {
+		s := cloudtest.Simulate(t, harness)
+		control(s, func(a *acksim.ACK) { a.SessionLife = life })
+		a := must(Open(machine{files: profiles(`"name":"default","mode":"RamRoleArn",` + goodKey + "," + role)}.env(t, s.URL())))(t)
+		s.Record()
+		for range 3 {
+			must(a.Clusters(t.Context()))(t)
+		}
+		if got := len(s.Requests()) - 3; got != want {
+			t.Errorf("with sessions of %s the role was assumed %d times, want %d", life, got, want)
+		}
+	}
+}
+
+func TestAnInstancesRoleNeedsConsent(t *testing.T) {
+	_, err := Open(machine{files: profiles(`"name":"default","mode":"EcsRamRole"`)}.env(t, cloudtest.Simulate(t, harness).URL()))
+	wantError(t, err, cloud.Credentials, "allow_metadata_credentials")
+}
+
+func TestAnInstancesKeyIsRead(t *testing.T) {
+	const roles = "GET /latest/meta-data/ram/security-credentials/"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply, known := texts{
+			"PUT /latest/api/token ": "pass",
+			roles + " pass":          "bastion\n",
+			roles + "bastion pass":   `{"AccessKeyId":"STS.a","AccessKeySecret":"b","SecurityToken":"c","Expiration":"2030-01-01T00:00:00Z"}`,
+		}[r.Method+" "+r.URL.Path+" "+r.Header.Get("X-aliyun-ecs-metadata-token")]
+		if !known {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, reply)
+	}))
+	defer server.Close()
+	want := accessKey{"STS.a", "b", "c", time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	if diff := cmp.Diff(want, must(metadata{base: server.URL}.key(t.Context()))(t)); diff != "" {
+		t.Error(diff)
+	}
+	_, err := metadata{base: server.URL, role: "other"}.key(t.Context())
+	wantError(t, err, cloud.Credentials, "HTTP 404")
+}
+
+func TestRegionAndEndpoint(t *testing.T) {
+	env := machine{files: profiles(`"name":"default","region_id":" EU-Central-1",` + goodKey), variables: texts{"REGION_ID": "us-west-1"}}.env(t, "")
+	env.Account.Region = ""
+	if got := must(Open(env))(t).Identity().Endpoint; got != "https://cs.eu-central-1.aliyuncs.com" {
+		t.Errorf("the endpoint is %s", got)
+	}
+	env.Account.Region = "China (Hangzhou)"
+	_, err := Open(env)
+	wantError(t, err, cloud.Invalid, "not a region id")
+}
+
+func TestDiscover(t *testing.T) {
+	m := machine{
+		files:     profiles(`"name":"ops","region_id":"eu-central-1",` + goodKey),
+		variables: texts{"ACCESS_KEY_ID": acksim.KeyID, "ACCESS_KEY_SECRET": acksim.KeySecret, "REGION_ID": "cn-beijing"},
+	}
+	host := m.env(t, "").Host
+	want := []cloud.Found{
+		{Name: "ack-cn-beijing", Source: "the ALIBABA_CLOUD_ variables", Account: config.Account{Cloud: "ack", Region: "cn-beijing"}},
+		{Name: "ack-ops", Source: `profile "ops" in ` + filepath.Join(host.Home, jsonFile), Account: config.Account{Cloud: "ack", Region: "eu-central-1", Profile: "ops"}},
+	}
+	if diff := cmp.Diff(want, Discover(host)); diff != "" {
+		t.Error(diff)
+	}
+}
