@@ -60,7 +60,6 @@ type Cluster struct {
 	nodes      *collection[*corev1.Node]
 	pods       *collection[*corev1.Pod]
 	volumes    *collection[*corev1.PersistentVolume]
-	claims     *collection[*corev1.PersistentVolumeClaim]
 	pdbs       *collection[*policyv1.PodDisruptionBudget]
 	daemonSets *collection[*appsv1.DaemonSet]
 	leases     *collection[*coordinationv1.Lease]
@@ -90,7 +89,6 @@ func Start(timing Timing) *Cluster {
 		nodes:      newCollection[*corev1.Node](core.WithKind("Node"), false),
 		pods:       newCollection[*corev1.Pod](core.WithKind("Pod"), true),
 		volumes:    newCollection[*corev1.PersistentVolume](core.WithKind("PersistentVolume"), false),
-		claims:     newCollection[*corev1.PersistentVolumeClaim](core.WithKind("PersistentVolumeClaim"), true),
 		pdbs:       newCollection[*policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), true),
 		daemonSets: newCollection[*appsv1.DaemonSet](appsv1.SchemeGroupVersion.WithKind("DaemonSet"), true),
 		leases:     newCollection[*coordinationv1.Lease](coordinationv1.SchemeGroupVersion.WithKind("Lease"), true),

@@ -13,12 +13,10 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"example.com/poolctl/internal/sim"
@@ -206,9 +204,12 @@ func (c *Cluster) patchNode(r *http.Request) (runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := applyPatch(types.PatchType(r.Header.Get("Content-Type")), must(json.Marshal(stored)), must(io.ReadAll(r.Body)))
+	if r.Header.Get("Content-Type") != string(types.MergePatchType) {
+		return nil, apierrors.NewBadRequest("only merge patches are simulated")
+	}
+	text, err := jsonpatch.MergePatch(must(json.Marshal(stored)), must(io.ReadAll(r.Body)))
 	if err != nil {
-		return nil, err
+		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	var patched corev1.Node
 	if err := json.Unmarshal(text, &patched); err != nil {
@@ -228,48 +229,4 @@ func (c *Cluster) patchNode(r *http.Request) (runtime.Object, error) {
 		n.Labels, n.Annotations, n.Spec = patched.Labels, patched.Annotations, patched.Spec
 	})
 	return h.node, nil
-}
-
-func applyPatch(kind types.PatchType, document, patch []byte) (patched []byte, err error) {
-	switch kind {
-	case types.MergePatchType:
-		patched, err = jsonpatch.MergePatch(document, patch)
-	case types.StrategicMergePatchType:
-		patched, err = strategicpatch.StrategicMergePatch(document, patch, corev1.Node{})
-	case types.JSONPatchType:
-		var steps jsonpatch.Patch
-		if steps, err = jsonpatch.DecodePatch(patch); err == nil {
-			if patched, err = steps.Apply(document); err != nil {
-				return nil, genericError(http.StatusUnprocessableEntity)
-			}
-		}
-	default:
-		return nil, genericError(http.StatusUnsupportedMediaType)
-	}
-	if err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
-	}
-	return patched, nil
-}
-
-func genericError(code int) error {
-	return apierrors.NewGenericServerResponse(code, "", corev1.Resource(""), "", "", 0, false)
-}
-
-// load is an amount of what the scheduler counts.
-type load struct{ milliCPU, memoryMiB, gpus, pods int64 }
-
-func (l load) plus(other load, times int64) load {
-	return load{l.milliCPU + times*other.milliCPU, l.memoryMiB + times*other.memoryMiB, l.gpus + times*other.gpus, l.pods + times*other.pods}
-}
-
-func (l load) list() corev1.ResourceList {
-	list := corev1.ResourceList{
-		corev1.ResourceCPU:    *resource.NewMilliQuantity(l.milliCPU, resource.DecimalSI),
-		corev1.ResourceMemory: *resource.NewQuantity(l.memoryMiB<<20, resource.BinarySI),
-		corev1.ResourcePods:   *resource.NewQuantity(l.pods, resource.DecimalSI),
-		gpuResource:           *resource.NewQuantity(l.gpus, resource.DecimalSI),
-	}
-	maps.DeleteFunc(list, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.IsZero() })
-	return list
 }

@@ -1,7 +1,6 @@
 package kubesim
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -145,18 +144,11 @@ func serveWatch[T object](c *Cluster, s *collection[T], w http.ResponseWriter, r
 	}
 	emit := c.stream(w, r)
 	version, _ := strconv.Atoi(r.FormValue("resourceVersion"))
-	if streamed, _ := strconv.ParseBool(r.FormValue("sendInitialEvents")); streamed || version == 0 {
+	if version == 0 {
 		var present []T
 		c.do(func() { version, present = s.version, f.all() })
 		for _, item := range present {
 			emit(watch.Added, item)
-		}
-		if streamed {
-			mark := must(c.scheme.New(s.kind)).(T)
-			mark.GetObjectKind().SetGroupVersionKind(s.kind)
-			mark.SetResourceVersion(strconv.Itoa(version))
-			mark.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
-			emit(watch.Bookmark, mark)
 		}
 	}
 	var timeout <-chan time.Time
@@ -204,7 +196,7 @@ func serveWatch[T object](c *Cluster, s *collection[T], w http.ResponseWriter, r
 // stream begins a watch's reply, and returns the function that adds an event to it.
 func (x wire) stream(w http.ResponseWriter, r *http.Request) func(watch.EventType, runtime.Object) {
 	format := x.negotiate(r)
-	w.Header().Set("Content-Type", fmt.Sprintf("%s;stream=watch", format.MediaType))
+	w.Header().Set("Content-Type", format.MediaType+";stream=watch")
 	frames := streaming.NewEncoder(format.StreamSerializer.NewFrameWriter(w), format.StreamSerializer.Serializer)
 	return func(kind watch.EventType, item runtime.Object) {
 		raw := must(runtime.Encode(format.Serializer, item))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/klog/v2"
 )
 
@@ -102,4 +103,22 @@ func (c *Cluster) unschedulable() corev1.PodStatus {
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
 		Message: fmt.Sprintf("0/%d nodes are available.", len(c.hosts)),
 	}}}
+}
+
+// load is an amount of what the scheduler counts.
+type load struct{ milliCPU, memoryMiB, gpus, pods int64 }
+
+func (l load) plus(other load, times int64) load {
+	return load{l.milliCPU + times*other.milliCPU, l.memoryMiB + times*other.memoryMiB, l.gpus + times*other.gpus, l.pods + times*other.pods}
+}
+
+func (l load) list() corev1.ResourceList {
+	list := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(l.milliCPU, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(l.memoryMiB<<20, resource.BinarySI),
+		corev1.ResourcePods:   *resource.NewQuantity(l.pods, resource.DecimalSI),
+		gpuResource:           *resource.NewQuantity(l.gpus, resource.DecimalSI),
+	}
+	maps.DeleteFunc(list, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.IsZero() })
+	return list
 }

@@ -36,7 +36,6 @@ func (c *Cluster) routes() http.Handler {
 	serveReads(c, mux, c.nodes)
 	serveReads(c, mux, c.pods)
 	serveReads(c, mux, c.volumes)
-	serveReads(c, mux, c.claims)
 	serveReads(c, mux, c.pdbs)
 	serveReads(c, mux, c.daemonSets)
 	serveReads(c, mux, c.leases)

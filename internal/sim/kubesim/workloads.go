@@ -188,11 +188,6 @@ func (c *Cluster) addVolume(w *workload) {
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound},
 	}
 	c.volumes.put(volume)
-	c.claims.put(&corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name},
-		Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: volume.Name},
-		Status:     corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
-	})
 }
 
 func (c *Cluster) runDaemon(w *workload, h *host, established bool) {
