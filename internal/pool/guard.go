@@ -3,6 +3,7 @@ package pool
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -35,12 +36,18 @@ func (g Guard) Validate() error {
 }
 
 // Covers reports whether the guard applies to r. It errs towards yes: letter
-// case is ignored, and a pattern may match a name or an id.
+// case is ignored, and a pattern may match an id, or a name as it reads or as
+// Ref.String writes it.
 func (g Guard) Covers(r Ref) bool {
 	patterns := g.patterns()
 	match := func(i int, part string) bool {
-		ok, _ := path.Match(patterns[i], strings.ToLower(escapeSlash(part)))
-		return ok
+		// A slash would stop a wildcard, so the name as it reads has a stand-in for it.
+		asRead := strings.ReplaceAll(strings.TrimSpace(part), "/", "\x00")
+		return slices.ContainsFunc([]string{asRead, escapePart(part)}, func(form string) bool {
+			form = strings.ToLower(form)
+			ok, _ := path.Match(patterns[i], form)
+			return ok || patterns[i] == form
+		})
 	}
 	return len(patterns) == 3 && match(0, r.Account) &&
 		(match(1, r.Cluster) || match(1, r.ClusterID)) && (match(2, r.Name) || match(2, r.ID))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
@@ -30,6 +31,9 @@ func (f Field) Shape() string {
 func (f Field) Parse(text string) (Value, error) {
 	if len(text) > maxValueBytes {
 		return Unset, errors.New("is longer than 1 MiB")
+	}
+	if !utf8.ValidString(text) {
+		return Unset, errors.New("is not UTF-8 text")
 	}
 	if f.Secret && f.Kind == Text && text != "" {
 		return ValueOf(text), nil // to the byte
@@ -117,7 +121,10 @@ func (f Field) parse(text string) (Value, error) {
 			if err != nil {
 				return Unset, err
 			}
-			entries[strings.TrimSpace(key)] = entry
+			if key = strings.TrimSpace(key); entries[key] != Unset {
+				return Unset, fmt.Errorf("gives %q twice", key)
+			}
+			entries[key] = entry
 		}
 		return ValueOf(entries), nil
 	case Text, Int, Float, Bool, Records:
@@ -192,6 +199,9 @@ func (f Field) Format(v Value) string {
 	case TaintList:
 		taints, _ := As[Taints](v)
 		for _, taint := range taints {
+			if read, _ := parseTaint(taint.String()); read != taint {
+				return v.TOML()
+			}
 			parts = append(parts, taint.String())
 		}
 	case List, Map:

@@ -29,16 +29,20 @@ type Key struct{ Account, ClusterID, ID string }
 // Key returns the ref without its names.
 func (r Ref) Key() Key { return Key{r.Account, r.ClusterID, r.ID} }
 
-// String returns account/cluster/pool. A slash within a part is written %2F.
+// String returns account/cluster/pool. A slash within a part is written %2F,
+// and a space at its edge, which ParseName would trim, %20.
 func (r Ref) String() string {
-	return escapeSlash(r.Account) + "/" + escapeSlash(r.Cluster) + "/" + escapeSlash(r.Name)
+	return escapePart(r.Account) + "/" + escapePart(r.Cluster) + "/" + escapePart(r.Name)
 }
 
-func escapeSlash(part string) string {
-	if !strings.ContainsAny(part, "/%") {
-		return part
+func escapePart(part string) string {
+	switch {
+	case part != strings.TrimSpace(part):
+		return url.PathEscape(part)
+	case strings.ContainsAny(part, "/%"):
+		return strings.NewReplacer("%", "%25", "/", "%2F").Replace(part)
 	}
-	return strings.NewReplacer("%", "%25", "/", "%2F").Replace(part)
+	return part
 }
 
 // Name is what a user typed for a pool: all three parts, or a tail of them.

@@ -62,8 +62,10 @@ func TestGuardsErrTowardsCovering(t *testing.T) {
 			t.Errorf("%q covers: %v (%v)", match, !want, g.Validate())
 		}
 	}
-	if !(Guard{Match: "*/*/50% spot"}).Covers(Ref{Name: "50% spot"}) {
-		t.Error("a name must match itself")
+	for _, name := range []string{"50% spot", "web[1]", "padded "} {
+		if !(Guard{Match: "*/*/" + name}).Covers(Ref{Name: name}) {
+			t.Errorf("%q does not match itself", name)
+		}
 	}
 }
 

@@ -1,0 +1,189 @@
+package demo
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/ack"
+	"example.com/poolctl/internal/cloud/cce"
+	"example.com/poolctl/internal/cloud/kubernetes"
+	"example.com/poolctl/internal/cloud/magnum"
+	"example.com/poolctl/internal/cloud/spot"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func start(t *testing.T, o Options) (*Fleet, config.Config) {
+	o.Timing = sim.Quick
+	f := must(Start(t.TempDir(), o))
+	t.Cleanup(f.Close)
+	return f, must(config.Load(f.ConfigPath, ""))
+}
+
+// browse reads every pool through the real adapters, with no variable and no home.
+func browse(t *testing.T, c config.Config) map[string]pool.Pool {
+	openers := map[string]cloud.Opener{"ack": ack.Open, "cce": cce.Open, "magnum": magnum.Open, "spot": spot.Open, "kubernetes": kubernetes.Open}
+	pools := map[string]pool.Pool{}
+	for name, account := range c.Accounts {
+		env := cloud.Env{Account: account, Host: cloud.Host{Getenv: func(string) string { return "" }}, Client: must(cloud.NewClient(account, cloud.DefaultTiming, slog.New(slog.DiscardHandler)))}
+		adapter := must(openers[account.Cloud](env))
+		for _, cluster := range must(adapter.Clusters(t.Context())) {
+			for _, p := range must(adapter.Pools(t.Context(), cluster)) {
+				p.Ref.Account = name
+				pools[p.Ref.String()] = p
+			}
+		}
+	}
+	return pools
+}
+
+func TestShowcaseHasSomethingToFind(t *testing.T) {
+	f, c := start(t, Options{})
+	if !c.Simulated || filepath.Dir(c.StateDir) != filepath.Dir(f.ConfigPath) {
+		t.Errorf("simulated %v, state in %s", c.Simulated, c.StateDir)
+	}
+	pools, odd := browse(t, c), map[string]string{}
+	for name, p := range pools {
+		switch {
+		case p.Status.State != pool.StateOK:
+			odd[name] = string(p.Status.State)
+		case p.AtCeiling():
+			odd[name] = "at its maximum"
+		case c.Guards[0].Covers(p.Ref):
+			odd[name] = "guarded"
+		}
+	}
+	want := map[string]string{
+		"singapore/prod/gpu": "sold out", "private/ci/runners": "quota",
+		"hangzhou/prod/api": "at its maximum", "singapore/prod/payments": "guarded",
+	}
+	if diff := cmp.Diff(want, odd); diff != "" {
+		t.Error(diff)
+	}
+	for name, want := range map[string]int{
+		"hangzhou/prod/web": 6, "private/prod/web": 4, "private/prod/batch": 0, "gcp/analytics/workers": 9, "gcp/-/render": 4, "edge/depot/cache": 4,
+	} {
+		if size, known := pools[name].Size(); size != want || !known {
+			t.Errorf("%s has size %d (known: %v), want %d", name, size, known, want)
+		}
+	}
+
+	pending := map[string]int{}
+	for name, cluster := range f.Clusters {
+		for _, p := range cluster.Pods("") {
+			pending[name+" "+p.Workload]++
+		}
+	}
+	if diff := cmp.Diff(map[string]int{"hangzhou/prod checkout": 6, "singapore/prod ranker": 2}, pending); diff != "" {
+		t.Errorf("pending pods: %s", diff)
+	}
+	f.Clouds["hangzhou"].Group("prod", "ingest", func(g *sim.Group) {
+		if _, joined := f.Clusters["hangzhou/prod"].Node(g.Machines[3].NodeName); joined {
+			t.Error("every machine of hangzhou/prod/ingest has joined")
+		}
+	})
+}
+
+func TestOneBudgetBlocks(t *testing.T) {
+	_, c := start(t, Options{})
+	var blocking []string
+	for _, account := range c.Accounts {
+		for _, access := range account.Clusters {
+			for _, budget := range must(must(kube.Open(access.Kubeconfig, access.Context)).Snapshot(t.Context())).Budgets {
+				if budget.Allowed == 0 {
+					blocking = append(blocking, budget.Name)
+				}
+			}
+		}
+	}
+	if !slices.Equal(blocking, []string{"postgres"}) {
+		t.Errorf("blocking budgets: %v", blocking)
+	}
+}
+
+func TestTotalsAreExact(t *testing.T) {
+	for _, c := range []struct {
+		asked        Options
+		pools, nodes int
+	}{
+		{Options{Pools: 153, Nodes: 160}, 153, 160},
+		{Options{Pools: 7, Nodes: 3}, 7, 3},
+		{Options{Pools: 2}, 2, 6},
+		{Options{Nodes: 45}, 20, 45},
+	} {
+		t.Run(fmt.Sprint(c.asked.Pools, "_", c.asked.Nodes), func(t *testing.T) {
+			f, settings := start(t, c.asked)
+			pools, machines, nodes := browse(t, settings), 0, 0
+			for _, p := range pools {
+				size, _ := p.Size()
+				machines += size
+			}
+			for _, cluster := range f.Clusters {
+				for _, node := range cluster.Nodes() {
+					nodes++
+					if pods := len(cluster.Pods(node.Name)); pods != podsPerNode {
+						t.Fatalf("%s has %d pods", node.Name, pods)
+					}
+				}
+			}
+			if len(pools) != c.pools || machines != c.nodes || nodes != c.nodes {
+				t.Errorf("got %d pools, %d machines and %d nodes", len(pools), machines, nodes)
+			}
+		})
+	}
+}
+
+func TestImpossibleFleetsAreRefused(t *testing.T) {
+	for _, o := range []Options{{Pools: -1}, {Pools: MaxPools + 1}, {Nodes: -1}, {Nodes: MaxNodes + 1}, {Latency: -time.Second}} {
+		if _, err := Start(t.TempDir(), o); err == nil {
+			t.Errorf("%+v was accepted", o)
+		}
+	}
+}
+
+func TestOnlyADemosConfigIsReplaced(t *testing.T) {
+	dir := t.TempDir()
+	must(Start(dir, Options{Pools: 1})).Close()
+	must(Start(dir, Options{Pools: 1})).Close()
+
+	path := filepath.Join(dir, "config.toml")
+	for _, own := range []string{"refresh = '1m'", "not even TOML"} {
+		if err := os.WriteFile(path, []byte(own), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Start(dir, Options{}); err == nil || !strings.Contains(err.Error(), "not a demo's") {
+			t.Errorf("got %v", err)
+		}
+		if got := string(must(os.ReadFile(path))); got != own {
+			t.Errorf("the config became %q", got)
+		}
+	}
+}
+
+func BenchmarkStart(b *testing.B) {
+	for _, o := range []Options{{Nodes: 500}, {Nodes: MaxNodes}, {Pools: 1000, Nodes: 500}, {Pools: MaxPools, Nodes: MaxNodes}} {
+		b.Run(fmt.Sprintf("pools=%d,nodes=%d", o.Pools, o.Nodes), func(b *testing.B) {
+			for b.Loop() {
+				must(Start(b.TempDir(), o)).Close()
+			}
+		})
+	}
+}
