@@ -114,6 +114,8 @@ func (r *reader) failDecoding(err error) {
 	case secretKey.MatchString(last):
 		// The parser's own message may quote the value.
 		message = noSecrets
+	case strings.Contains(message, `\u00a0`):
+		message += "; that is a no-break space, as pasted from a web page: type a plain one"
 	case strings.HasPrefix(message, "expected value but found"):
 		message += `; text goes in straight quotes, "like this"`
 	}

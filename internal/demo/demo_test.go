@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -116,6 +117,28 @@ func TestOneBudgetBlocks(t *testing.T) {
 	}
 	if !slices.Equal(blocking, []string{"postgres"}) {
 		t.Errorf("blocking budgets: %v", blocking)
+	}
+}
+
+func TestANodeOfMostPoolsDrainsWithNoFlags(t *testing.T) {
+	f, _ := start(t, Options{})
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	for name, cluster := range f.Clusters {
+		client := must(kube.OpenIssued(cluster.Kubeconfig()))
+		tried := map[string]bool{"db": true} // its budget blocks
+		for _, node := range cluster.Nodes() {
+			group := node.Labels[poolLabel]
+			if tried[group] {
+				continue
+			}
+			tried[group] = true
+			cluster.Cordon(node.Name, true)
+			err := client.Drain(ctx, kube.DrainRequest{Nodes: []pool.NodeRef{{Name: node.Name, UID: node.UID}}}, nil)
+			if clean := group != "tools"; (err == nil) != clean || cluster.Drained(node.Name) != clean {
+				t.Errorf("%s/%s: %v, leaving %v", name, group, err, cluster.Pods(node.Name))
+			}
+		}
 	}
 }
 
