@@ -1,0 +1,239 @@
+package fit
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"example.com/poolctl/internal/workload"
+)
+
+// filter is the scheduler's hard rules for one pod, and for its identical replicas.
+type filter struct {
+	pod      *workload.Pod
+	rules    *workload.Rules
+	affinity *nodeaffinity.LazyErrorNodeSelector
+	volumes  []*nodeaffinity.LazyErrorNodeSelector
+	// repellers are other pods' terms against this one.
+	repellers  []*repeller
+	near, away []*tally
+	spreads    []*spread
+}
+
+// tally counts the pods that a term picks, by domain.
+type tally struct {
+	term
+	counts map[string]int
+}
+
+// spread is a topology spread constraint. Its counts have every domain that takes part, even an empty one.
+type spread struct {
+	tally
+	takesPart           func(*node) bool
+	maxSkew, minDomains int
+	// self is 1 if the pod counts towards its own constraint.
+	self, least int
+}
+
+func (c *cluster) filterFor(pod *workload.Pod) *filter {
+	f := &filter{pod: pod, rules: rulesOf(pod)}
+	if f.rules.NodeAffinity != nil {
+		f.affinity = nodeaffinity.NewLazyErrorNodeSelector(f.rules.NodeAffinity)
+	}
+	for _, claim := range pod.Claims {
+		if reach := c.volumes[workload.Claim{Namespace: pod.Namespace, Name: claim}]; reach != nil {
+			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
+		}
+	}
+	for _, repellers := range c.repellers {
+		for _, r := range repellers {
+			if r.matches(pod) {
+				f.repellers = append(f.repellers, r)
+			}
+		}
+	}
+	for _, t := range f.rules.Affinity {
+		f.near = append(f.near, c.tallyOf(affinityTerm(pod, t)))
+	}
+	for _, t := range f.rules.AntiAffinity {
+		f.away = append(f.away, c.tallyOf(affinityTerm(pod, t)))
+	}
+	for _, constraint := range f.rules.Spread {
+		f.spreads = append(f.spreads, c.spreadOf(f, constraint))
+	}
+	return f
+}
+
+// serves reports whether the filter is right for another pod as well.
+func (f *filter) serves(pod *workload.Pod) bool {
+	return f != nil && pod.Rules == f.pod.Rules && pod.Namespace == f.pod.Namespace &&
+		slices.Equal(pod.Claims, f.pod.Claims) && maps.Equal(pod.Labels, f.pod.Labels) &&
+		pod.Requests.MilliCPU == f.pod.Requests.MilliCPU && pod.Requests.Memory == f.pod.Requests.Memory &&
+		maps.Equal(pod.Requests.Other, f.pod.Requests.Other)
+}
+
+func (c *cluster) tallyOf(t term) *tally {
+	counted := &tally{t, map[string]int{}}
+	c.residents.each(t, counted.count)
+	return counted
+}
+
+func (t *tally) count(r resident) {
+	if domain, ok := r.on.Labels[t.topologyKey]; ok {
+		t.counts[domain]++
+	}
+}
+
+func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint) *spread {
+	selector := selectorOf(constraint.LabelSelector)
+	for _, key := range constraint.MatchLabelKeys {
+		if value, ok := f.pod.Labels[key]; ok {
+			same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
+			selector = selector.Add(same...)
+		}
+	}
+	s := &spread{
+		tally:      tally{term{selector: selector, namespaces: []string{f.pod.Namespace}, topologyKey: constraint.TopologyKey}, map[string]int{}},
+		maxSkew:    int(constraint.MaxSkew),
+		minDomains: int(*cmp.Or(constraint.MinDomains, new(int32))),
+	}
+	// By default a cordoned node's domain still takes part, so emptying a zone can strand pods.
+	byAffinity := *cmp.Or(constraint.NodeAffinityPolicy, new(corev1.NodeInclusionPolicyHonor)) == corev1.NodeInclusionPolicyHonor
+	byTaints := *cmp.Or(constraint.NodeTaintsPolicy, new(corev1.NodeInclusionPolicyIgnore)) == corev1.NodeInclusionPolicyHonor
+	s.takesPart = func(n *node) bool {
+		_, tainted := barringTaint(f.rules, n)
+		return (!byAffinity || f.selects(n)) && (!byTaints || !tainted && !n.leaving && !n.Cordoned)
+	}
+	for _, n := range c.nodes {
+		if domain, ok := n.Labels[s.topologyKey]; ok && s.takesPart(n) {
+			s.counts[domain] = 0
+		}
+	}
+	c.residents.each(s.term, s.count)
+	if s.matches(f.pod) {
+		s.self = 1
+	}
+	s.findLeast()
+	return s
+}
+
+func (s *spread) count(r resident) {
+	if s.takesPart(r.on) {
+		s.tally.count(r)
+	}
+}
+
+func (s *spread) findLeast() {
+	s.least = math.MaxInt
+	for _, count := range s.counts {
+		s.least = min(s.least, count)
+	}
+	if len(s.counts) < max(s.minDomains, 1) {
+		s.least = 0
+	}
+}
+
+// place settles a pod that the filter serves, and keeps the filter's counts true.
+func (c *cluster) place(f *filter, pod *workload.Pod, n *node) {
+	c.settle(pod, n)
+	for _, t := range slices.Concat(f.near, f.away) {
+		if t.matches(pod) {
+			t.count(resident{pod, n})
+		}
+	}
+	for _, s := range f.spreads {
+		if s.self == 1 {
+			s.count(resident{pod, n})
+			s.findLeast()
+		}
+	}
+}
+
+// refusal says why the pod cannot go to a node, to follow "3 nodes"; it is empty if it can.
+func (f *filter) refusal(n *node) string {
+	if reason := f.unsuited(n); reason != "" {
+		return reason
+	}
+	if reason := n.lacks(&f.pod.Requests); reason != "" {
+		return reason
+	}
+	return f.neighbours(n)
+}
+
+// unsuited covers what no other pod's coming or going would change.
+func (f *filter) unsuited(n *node) string {
+	switch {
+	case !n.Ready:
+		return "not ready"
+	case n.Cordoned && tolerationOf(f.rules, cordon) == nil:
+		return "cordoned"
+	case !f.selects(n):
+		return "outside its node selector or affinity"
+	}
+	if taint, barred := barringTaint(f.rules, n); barred {
+		return "tainted " + taint.Key
+	}
+	for _, reach := range f.volumes {
+		if !matchesNode(reach, n) {
+			return "out of its volume's reach"
+		}
+	}
+	return ""
+}
+
+func (f *filter) selects(n *node) bool {
+	for key, want := range f.rules.NodeSelector {
+		if value, ok := n.Labels[key]; !ok || value != want {
+			return false
+		}
+	}
+	return f.affinity == nil || matchesNode(f.affinity, n)
+}
+
+func matchesNode(selector *nodeaffinity.LazyErrorNodeSelector, n *node) bool {
+	matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}})
+	return matches
+}
+
+// neighbours covers the rules that are about other pods.
+func (f *filter) neighbours(n *node) string {
+	for _, port := range f.rules.HostPorts {
+		if slices.ContainsFunc(n.ports, func(taken corev1.ContainerPort) bool { return clash(port, taken) }) {
+			return "using its host port"
+		}
+	}
+	for _, t := range f.away {
+		if domain, ok := n.Labels[t.topologyKey]; ok && t.counts[domain] > 0 {
+			return "barred by pod anti-affinity"
+		}
+	}
+	for _, r := range f.repellers {
+		if domain, ok := n.Labels[r.topologyKey]; ok && r.domains[domain] {
+			return "barred by pod anti-affinity"
+		}
+	}
+	for _, t := range f.near {
+		// The first of a group of pods that attract each other may go anywhere.
+		if domain, ok := n.Labels[t.topologyKey]; !ok || t.counts[domain] == 0 && (len(t.counts) > 0 || !t.matches(f.pod)) {
+			return "outside its pod affinity"
+		}
+	}
+	for _, s := range f.spreads {
+		if domain, ok := n.Labels[s.topologyKey]; !ok || s.counts[domain]+s.self-s.least > s.maxSkew {
+			return "barred by its topology spread"
+		}
+	}
+	return ""
+}
+
+func clash(a, b corev1.ContainerPort) bool {
+	everyAddress := func(p corev1.ContainerPort) bool { return p.HostIP == "" || p.HostIP == "0.0.0.0" }
+	return a.HostPort == b.HostPort && cmp.Or(a.Protocol, corev1.ProtocolTCP) == cmp.Or(b.Protocol, corev1.ProtocolTCP) &&
+		(a.HostIP == b.HostIP || everyAddress(a) || everyAddress(b))
+}
