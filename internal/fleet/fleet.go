@@ -1,0 +1,188 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
+)
+
+// Options is what a Fleet is made of.
+type Options struct {
+	Config  config.Config
+	Store   *store.Store
+	Openers map[string]cloud.Opener // by cloud
+	Host    cloud.Host
+	Timing  cloud.Timing // zero means cloud.DefaultTiming
+	Log     *slog.Logger // nil means none
+}
+
+// Fleet is every configured account. It is safe for concurrent use.
+type Fleet struct {
+	options  Options
+	accounts []*account // by name
+	changed  chan struct{}
+
+	mu       sync.Mutex
+	focus    map[clusterKey]bool
+	resolved pool.Pool
+}
+
+type clusterKey struct{ account, id string }
+
+// New does no I/O.
+func New(options Options) *Fleet {
+	options.Timing = cmp.Or(options.Timing, cloud.DefaultTiming)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.Config.Refresh = cmp.Or(options.Config.Refresh, config.DefaultRefresh)
+	f := &Fleet{options: options, changed: make(chan struct{}, 1)}
+	for _, name := range slices.Sorted(maps.Keys(options.Config.Accounts)) {
+		f.accounts = append(f.accounts, newAccount(f, name))
+	}
+	return f
+}
+
+// Config returns the config that the fleet was made from.
+func (f *Fleet) Config() config.Config { return f.options.Config }
+
+// Load reads the cache, and makes no request.
+func (f *Fleet) Load() View {
+	each(f.accounts, (*account).reload)
+	return f.View()
+}
+
+// View returns what is known now.
+func (f *Fleet) View() View {
+	view := View{Accounts: make([]Account, len(f.accounts))}
+	for i, a := range f.accounts {
+		view.Accounts[i] = a.view()
+	}
+	return view
+}
+
+// Changed receives after the View has changed; several changes may be one receipt.
+func (f *Fleet) Changed() <-chan struct{} { return f.changed }
+
+func (f *Fleet) notify() { signal(f.changed) }
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+// Focus has the clusters of these pools polled first.
+func (f *Fleet) Focus(refs []pool.Ref) {
+	focus := map[clusterKey]bool{}
+	for _, ref := range refs {
+		focus[clusterKey{ref.Account, ref.ClusterID}] = true
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.focus = focus
+}
+
+func (f *Fleet) focused(account, clusterID string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.focus[clusterKey{account, clusterID}]
+}
+
+// Cloud returns an account's adapter.
+func (f *Fleet) Cloud(account string) (cloud.Adapter, error) {
+	a, err := f.account(account)
+	if err != nil {
+		return nil, err
+	}
+	return a.open()
+}
+
+// Reopen makes the next call to an account, or to its clusters, read the credentials afresh.
+func (f *Fleet) Reopen(account string) {
+	if a, err := f.account(account); err == nil {
+		a.forgetClients()
+	}
+}
+
+// Skew is how far this machine's clock is ahead of an account's cloud, by its last reply.
+func (f *Fleet) Skew(account string) time.Duration {
+	a, err := f.account(account)
+	if err != nil {
+		return 0
+	}
+	a.clients.Lock()
+	defer a.clients.Unlock()
+	if a.http == nil {
+		return 0
+	}
+	return a.http.Skew()
+}
+
+// Get reads one pool afresh, and brings its row up to date.
+func (f *Fleet) Get(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
+	a, err := f.account(ref.Account)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	adapter, err := a.open()
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	asked := time.Now()
+	p, err := adapter.Get(ctx, ref)
+	switch {
+	case err == nil:
+		p = a.admit(p, pool.Cluster{ID: ref.ClusterID, Name: ref.Cluster}, asked)
+		a.putRow(p)
+	case cloud.KindOf(err) == cloud.NotFound:
+		a.dropRow(ref)
+	}
+	return p, err
+}
+
+// Publish reads a pool and puts it in the cache, so that other processes see
+// the end of an operation without waiting for their next poll.
+func (f *Fleet) Publish(ctx context.Context, ref pool.Ref) {
+	a, err := f.account(ref.Account)
+	if err != nil {
+		return
+	}
+	lock, err := f.options.Store.TryLock(a.lockKey())
+	if err != nil {
+		return // a poll is under way, and will see it
+	}
+	defer lock.Unlock()
+	a.reload()
+	if _, err := f.Get(ctx, ref); err == nil || cloud.KindOf(err) == cloud.NotFound {
+		a.save()
+	}
+}
+
+func (f *Fleet) account(name string) (*account, error) {
+	names := make([]string, len(f.accounts))
+	for i, a := range f.accounts {
+		if a.name == name {
+			return a, nil
+		}
+		names[i] = a.name
+	}
+	return nil, missingf("there is no account %q in the config%s", name, pool.DidYouMean(name, names))
+}
+
+// each runs fn on all accounts at once, so that none waits for another.
+func each(accounts []*account, fn func(*account)) {
+	var group sync.WaitGroup
+	for _, a := range accounts {
+		group.Go(func() { fn(a) })
+	}
+	group.Wait()
+}

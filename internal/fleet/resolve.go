@@ -1,0 +1,184 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+// NameError is a name that means no pool, or several.
+type NameError struct {
+	Missing bool
+	text    string
+}
+
+func (e *NameError) Error() string { return e.text }
+
+func missingf(format string, args ...any) *NameError {
+	return &NameError{Missing: true, text: fmt.Sprintf(format, args...)}
+}
+
+// namesLast is how long a listing is trusted to say which pools have a name.
+const namesLast = 10 * time.Minute
+
+// Resolve finds the one pool, or with pool.AllPools the one cluster, that a
+// name means. A recent cache saves the listing, but the pool itself must
+// still answer to the name.
+func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
+	accounts, err := f.accountsFor(name)
+	if err != nil {
+		return pool.Ref{}, err
+	}
+	each(accounts, (*account).reload)
+	if found := matches(accounts, name); len(found) == 1 && name.Pool != pool.AllPools && !slices.ContainsFunc(accounts, (*account).outdated) {
+		p, err := f.Get(ctx, found[0])
+		if err == nil && name.Matches(p.Ref) {
+			f.keepResolved(p)
+			return p.Ref, nil
+		}
+		if err != nil && cloud.KindOf(err) != cloud.NotFound {
+			return pool.Ref{}, fmt.Errorf("%s: %w", found[0], err)
+		}
+	}
+	unanswered := f.listFor(ctx, accounts, name)
+	switch found := matches(accounts, name); {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return pool.Ref{}, ambiguous(name, found)
+	case unanswered != nil:
+		return pool.Ref{}, fmt.Errorf("%s was not found, but not everything could be listed: %w", name, unanswered)
+	}
+	return pool.Ref{}, missingf("no pool is named %q%s", name, pool.DidYouMean(name.String(), namesLike(accounts, name)))
+}
+
+// NewPool returns a pool that does not exist yet, in a cluster that does.
+func (f *Fleet) NewPool(ctx context.Context, name pool.Name) (pool.Pool, error) {
+	if !name.Full() || name.Pool == pool.AllPools {
+		return pool.Pool{}, &NameError{text: fmt.Sprintf("a new pool needs its full name, account/cluster/pool, not %q", name)}
+	}
+	ref, err := f.Resolve(ctx, pool.Name{Account: name.Account, Cluster: name.Cluster, Pool: pool.AllPools})
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	ref.Name = name.Pool
+	return pool.Pool{Ref: ref, Cloud: f.options.Config.Accounts[ref.Account].Cloud, FetchedAt: time.Now()}, nil
+}
+
+// GetResolved is Get, but uses the read that Resolve has made a moment ago, once.
+func (f *Fleet) GetResolved(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
+	if p := f.keepResolved(pool.Pool{}); p.Ref == ref && time.Since(p.FetchedAt) < 2*time.Second {
+		return p, nil
+	}
+	return f.Get(ctx, ref)
+}
+
+func (f *Fleet) keepResolved(p pool.Pool) (previous pool.Pool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	previous, f.resolved = f.resolved, p
+	return previous
+}
+
+func (f *Fleet) accountsFor(name pool.Name) ([]*account, error) {
+	if !name.Full() {
+		return f.accounts, nil
+	}
+	a, err := f.account(name.Account)
+	return []*account{a}, err
+}
+
+func (a *account) outdated() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return time.Since(a.listing.PolledAt) > namesLast || a.listing.Fault != nil
+}
+
+// listFor lists the clusters that the name could lie in.
+func (f *Fleet) listFor(ctx context.Context, accounts []*account, name pool.Name) (unanswered error) {
+	var mu sync.Mutex
+	each(accounts, func(a *account) {
+		adapter, err := a.open()
+		if err == nil {
+			within := func(c pool.Cluster) bool { return name.Pool != pool.AllPools && name.MatchesCluster(a.clusterRef(c)) }
+			if fault := a.list(ctx, adapter, sweep{only: within}); fault != nil {
+				err = fault.Err
+			}
+		}
+		if err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			unanswered = errors.Join(unanswered, fmt.Errorf("%s: %w", a.name, err))
+		}
+	})
+	return unanswered
+}
+
+func (a *account) clusterRef(c pool.Cluster) pool.Ref {
+	return pool.Ref{Account: a.name, Cluster: c.Name, ClusterID: c.ID, Name: pool.AllPools}
+}
+
+// refs returns what a name of this kind could mean: pools, or whole clusters.
+func (a *account) refs(name pool.Name) []pool.Ref {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var refs []pool.Ref
+	if name.Pool == pool.AllPools {
+		for _, c := range a.listing.Clusters {
+			refs = append(refs, a.clusterRef(c))
+		}
+		return refs
+	}
+	for _, p := range a.allRows() {
+		refs = append(refs, p.Ref)
+	}
+	return refs
+}
+
+func matches(accounts []*account, name pool.Name) []pool.Ref {
+	var found []pool.Ref
+	for _, a := range accounts {
+		found = append(found, slices.DeleteFunc(a.refs(name), func(r pool.Ref) bool { return !name.Matches(r) })...)
+	}
+	return found
+}
+
+// namesLike returns all names, cut to as many parts as name has.
+func namesLike(accounts []*account, name pool.Name) []string {
+	var names []string
+	for _, a := range accounts {
+		for _, ref := range a.refs(name) {
+			like := pool.Name{Pool: ref.Name}
+			if name.Cluster != "" {
+				like.Cluster = ref.Cluster
+			}
+			if name.Full() {
+				like.Account = ref.Account
+			}
+			names = append(names, like.String())
+		}
+	}
+	return names
+}
+
+func ambiguous(name pool.Name, found []pool.Ref) *NameError {
+	const shown = 20
+	lines := []string{fmt.Sprintf("%q could mean any of these %d:", name, len(found))}
+	for _, ref := range found[:min(len(found), shown)] {
+		line := "  " + ref.String()
+		if slices.ContainsFunc(found, func(other pool.Ref) bool { return other != ref && other.String() == ref.String() }) {
+			byID := pool.Ref{Account: ref.Account, Cluster: cmp.Or(ref.ClusterID, ref.Cluster), Name: cmp.Or(ref.ID, ref.Name)}
+			line += "  (write " + pool.Clean(byID.String()) + ")"
+		}
+		lines = append(lines, line)
+	}
+	return &NameError{text: strings.Join(lines, "\n")}
+}

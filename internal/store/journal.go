@@ -1,0 +1,125 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const journalSuffix = ".jsonl"
+
+// Journal is an operation's file, open to its one writer. There is no way to
+// open an existing journal for writing, so no poolctl ever rewrites another's.
+type Journal struct {
+	store *Store
+	file  *os.File
+}
+
+// CreateJournal makes a journal appear, already locked and with its first line on disk.
+func (s *Store) CreateJournal(id string, first []byte) (*Journal, error) {
+	file, err := s.createTemp("ops")
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{s, file}
+	path := s.path("ops", id, journalSuffix)
+	err = s.unwritable(tryFlock(file, syscall.LOCK_EX))
+	if err == nil {
+		err = j.Append(first, true)
+	}
+	if err == nil {
+		err = s.unwritable(errors.Join(os.Rename(file.Name(), path), syncDir(filepath.Dir(path))))
+	}
+	if err != nil {
+		j.Close()
+		os.Remove(file.Name())
+		return nil, err
+	}
+	return j, nil
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// Append adds one line. With sync, it is on disk when Append returns.
+func (j *Journal) Append(line []byte, sync bool) error {
+	_, err := j.file.Write(append(line, '\n'))
+	if err == nil && sync {
+		err = j.file.Sync()
+	}
+	return j.store.unwritable(err)
+}
+
+// Close ends the journal and tells readers that its writer is gone.
+func (j *Journal) Close() { release(j.file) }
+
+// Journals returns the ids of all journals, in order.
+func (s *Store) Journals() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(s.dir, "ops"))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// JournalStamp tells cheaply whether a journal has grown.
+func (s *Store) JournalStamp(id string) Stamp { return stampOf(s.path("ops", id, journalSuffix)) }
+
+// ReadJournal returns a journal's text.
+func (s *Store) ReadJournal(id string) ([]byte, error) {
+	return os.ReadFile(s.path("ops", id, journalSuffix))
+}
+
+// HasWriter reports whether a journal's runner is alive. Ask before reading:
+// a journal without a writer is then known to be complete.
+func (s *Store) HasWriter(id string) bool {
+	file, err := os.Open(s.path("ops", id, journalSuffix))
+	if err != nil {
+		return false
+	}
+	defer release(file)
+	return errors.Is(tryFlock(file, syscall.LOCK_SH), ErrLocked)
+}
+
+// Marker is a request to a runner, made by creating a file beside its journal.
+type Marker string
+
+// The markers.
+const (
+	Cancel           Marker = "cancel"
+	SkipDeadKubelets Marker = "skip-dead-kubelets"
+)
+
+// Mark leaves a marker that says who asked.
+func (s *Store) Mark(id string, marker Marker, who string) error {
+	return s.unwritable(os.WriteFile(s.path("ops", id, "."+string(marker)), []byte(who), privateFile))
+}
+
+// Marked reports whether a marker is there, and who left it.
+func (s *Store) Marked(id string, marker Marker) (who string, ok bool) {
+	content, err := os.ReadFile(s.path("ops", id, "."+string(marker)))
+	return string(content), err == nil
+}
+
+// RemoveJournal deletes a journal and its markers.
+func (s *Store) RemoveJournal(id string) error {
+	for _, marker := range []Marker{Cancel, SkipDeadKubelets} {
+		os.Remove(s.path("ops", id, "."+string(marker)))
+	}
+	return os.Remove(s.path("ops", id, journalSuffix))
+}

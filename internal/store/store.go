@@ -1,0 +1,66 @@
+// Package store keeps state as plain files that several processes share:
+//
+//	cache/ACCOUNT.jsonl   the last listing; disposable
+//	ops/ID.jsonl          one operation's journal
+//	ops/ID.MARKER         a request to its runner, such as cancel
+//	locks/KEY             an empty file to flock; never deleted
+//
+// It knows the files and how to write them safely, not what they say.
+package store
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+)
+
+const (
+	privateDir  = 0o700
+	privateFile = 0o600
+)
+
+// Store is one state folder.
+type Store struct{ dir string }
+
+// Open names the folder. Nothing is created until something is written.
+func Open(dir string) *Store { return &Store{dir} }
+
+// Dir returns the folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Writable tries a small write.
+func (s *Store) Writable() error {
+	file, err := s.createTemp("ops")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	_, err = file.WriteString("\n")
+	return s.unwritable(err)
+}
+
+// path escapes name, which may come from a config or a command line.
+func (s *Store) path(folder, name, suffix string) string {
+	return filepath.Join(s.dir, folder, url.PathEscape(name)+suffix)
+}
+
+func (s *Store) mkdir(folder string) error {
+	return s.unwritable(os.MkdirAll(filepath.Join(s.dir, folder), privateDir))
+}
+
+func (s *Store) createTemp(folder string) (*os.File, error) {
+	if err := s.mkdir(folder); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(filepath.Join(s.dir, folder), ".new-*")
+	return file, s.unwritable(err)
+}
+
+func (s *Store) unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write to the state folder (%w); free some space, or point --state-dir or POOLCTL_STATE_DIR at a folder of your own", err)
+}
