@@ -151,11 +151,8 @@ func (a *account) mergeRows(clusterID string, fresh []pool.Pool, completeAt time
 	}
 	rows := make([]pool.Pool, 0, len(fresh))
 	for _, p := range fresh {
-		switch was, known := old[p.Ref.ID]; {
-		case known && was.FetchedAt.After(p.FetchedAt):
+		if was, known := old[p.Ref.ID]; known && !was.FetchedAt.Before(p.FetchedAt) {
 			p = was
-		case known && was.Status.Pending != nil && p.Status.Pending == nil && time.Since(was.FetchedAt) < countsLast:
-			p.Status = withCounts(p.Status, was.Status)
 		}
 		delete(old, p.Ref.ID)
 		rows = append(rows, p)
@@ -169,7 +166,7 @@ func (a *account) mergeRows(clusterID string, fresh []pool.Pool, completeAt time
 }
 
 func (a *account) putRow(p pool.Pool) {
-	a.update(func() { a.mergeRows(p.Ref.ClusterID, []pool.Pool{p}, time.Time{}) })
+	a.update(func() { a.mergeRows(p.Ref.ClusterID, a.withLastCounts([]pool.Pool{p}), time.Time{}) })
 }
 
 func (a *account) dropRow(ref pool.Ref) {

@@ -70,13 +70,14 @@ func (c Census) NodesOf(p pool.Pool) []pool.Node {
 // count replaces the cloud's ready counts with Kubernetes' and adds the pending pods.
 func (a *account) count(ctx context.Context, pools []pool.Pool, patience time.Duration) {
 	ref := pools[0].Ref
-	if pools[0].Caps.NoKubernetes || !a.contacted(ref) {
-		return
+	var census Census
+	var err error
+	if !pools[0].Caps.NoKubernetes && a.contacted(ref) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		census, err = a.fleet.Census(ctx, ref)
+		a.noteAccess(ref, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	census, err := a.fleet.Census(ctx, ref)
-	a.noteAccess(ref, err)
 
 	counted, recognised := make(map[string]pool.Status, len(pools)), false
 	for _, p := range pools {
@@ -116,6 +117,20 @@ func tally(p pool.Pool, nodes []pool.Node, pending []workload.Pod) pool.Status {
 		}
 	}
 	return counts
+}
+
+// withLastCounts lets the previous counts stand until count renews them, so
+// that rows do not flicker. It needs a.mu.
+func (a *account) withLastCounts(pools []pool.Pool) []pool.Pool {
+	pools = slices.Clone(pools)
+	for i, p := range pools {
+		rows := a.rows[p.Ref.ClusterID]
+		j, found := slices.BinarySearchFunc(rows, p, byName)
+		if found && rows[j].Status.Pending != nil && time.Since(rows[j].FetchedAt) < countsLast {
+			pools[i].Status = withCounts(p.Status, rows[j].Status)
+		}
+	}
+	return pools
 }
 
 func withCounts(status, counts pool.Status) pool.Status {

@@ -119,7 +119,7 @@ func (a *account) listPools(ctx context.Context, adapter cloud.Adapter, cluster 
 	if err != nil {
 		completeAt = time.Time{}
 	}
-	a.update(func() { a.mergeRows(cluster.ID, pools, completeAt) })
+	a.update(func() { a.mergeRows(cluster.ID, a.withLastCounts(pools), completeAt) })
 	return pools, err
 }
 

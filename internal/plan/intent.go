@@ -25,6 +25,8 @@ const (
 	Attach   Action = "attach"
 	Delete   Action = "delete"
 	Undo     Action = "undo"
+	// PutBack undoes only what an unfinished operation left behind, and removes no machine.
+	PutBack Action = "put-back"
 )
 
 // Intent is a request, from either face. Each action reads only its own fields.
@@ -56,8 +58,10 @@ type Intent struct {
 	// Timeout bounds each wait; zero means DefaultTimeout.
 	Timeout time.Duration `json:"timeout,omitempty"`
 
-	// Release lists the cordons and holds of an earlier operation that an Undo lifts.
-	Release Marks `json:"release,omitzero"`
+	// Release lists the cordons and holds of an earlier operation that an Undo
+	// or a PutBack lifts, and Recordon the cordons that it had lifted.
+	Release  Marks          `json:"release,omitzero"`
+	Recordon []pool.NodeRef `json:"recordon,omitempty"`
 }
 
 // DefaultTimeout is how long one step may take.

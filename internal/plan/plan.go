@@ -34,12 +34,21 @@ type Plan struct {
 	Reach []Reach `json:"reach"`
 	// Rescue is set when the plan only adds machines or cordons, which no guard slows.
 	Rescue bool `json:"rescue,omitempty"`
+	// Baseline tells the nodes that the plan adds from those that were there.
+	Baseline *Baseline `json:"baseline,omitempty"`
 	// Inherited is what the operation being resumed left for this one to put back.
 	Inherited Leftovers `json:"inherited,omitzero"`
 }
 
 // Empty reports whether there is nothing to do.
 func (p Plan) Empty() bool { return len(p.Steps) == 0 }
+
+// Baseline is a pool's machines before anything was added.
+type Baseline struct {
+	NodeUIDs []string `json:"node_uids,omitempty"`
+	// Unjoined counts those that had no node.
+	Unjoined int `json:"unjoined,omitempty"`
+}
 
 // Reach is one pool that a plan touches, and how far it moves its size.
 type Reach struct {
@@ -49,6 +58,8 @@ type Reach struct {
 	// Least and Most are set where the plan lowers or raises the size or a bound.
 	Least *int `json:"least,omitempty"`
 	Most  *int `json:"most,omitempty"`
+	// Renamed is set when the pool may slip out from under a guard's pattern.
+	Renamed bool `json:"renamed,omitempty"`
 }
 
 // Leftovers is what an operation changed for its own purposes and has not put back.
@@ -75,8 +86,12 @@ type Step struct {
 	Nodes []pool.NodeRef `json:"nodes,omitempty"`
 	// MayLose lists the pods that were shown as lost for good.
 	MayLose []workload.PodRef `json:"may_lose,omitempty"`
-	// Count is how many nodes AwaitReady waits for, beside the Nodes that were there before.
+	// Undrained lets a Cloud step end machines that still run pods.
+	Undrained bool `json:"undrained,omitempty"`
+	// Count is how many nodes beyond the plan's Baseline AwaitReady waits for.
 	Count int `json:"count,omitempty"`
+	// Hold has AwaitReady keep an autoscaler from removing them.
+	Hold bool `json:"hold,omitempty"`
 	// Optional lets AwaitReady pass when Kubernetes does not answer.
 	Optional bool `json:"optional,omitempty"`
 	// Sent marks a write that an earlier operation sent, and this one only follows.

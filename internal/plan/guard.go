@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// GuardNeeds returns what the guards demand of a plan. The runner asks again,
+// under the config as it then is.
+func GuardNeeds(p Plan, guards []pool.Guard) []Need {
+	var needs []Need
+	add := func(need Need) {
+		if !slices.Contains(needs, need) && !p.Empty() {
+			needs = append(needs, need)
+		}
+	}
+	for _, reach := range p.Reach {
+		for _, g := range guards {
+			if !g.Covers(reach.Ref) {
+				continue
+			}
+			if g.TypeName && !p.Rescue || reach.Renamed {
+				add(guardName(p.Ref))
+			}
+			if g.MinSize != nil && reach.Least != nil && *reach.Least < *g.MinSize {
+				add(Need{Kind: GuardSize, Text: fmt.Sprintf("The guard %q keeps this pool at %d or more, and this allows %d", g.Match, *g.MinSize, *reach.Least)})
+			}
+			if g.MaxSize != nil && reach.Most != nil && *reach.Most > *g.MaxSize {
+				add(Need{Kind: GuardSize, Text: fmt.Sprintf("The guard %q keeps this pool at %d or fewer, and this allows %d", g.Match, *g.MaxSize, *reach.Most)})
+			}
+		}
+	}
+	return needs
+}
+
+func guardName(ref pool.Ref) Need {
+	if ref.Name == pool.AllPools {
+		return Need{Kind: GuardName, Name: ref.Cluster, Text: "This cluster has guarded pools"}
+	}
+	return Need{Kind: GuardName, Name: ref.Name, Text: "This pool is guarded"}
+}

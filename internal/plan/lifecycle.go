@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+func (b *builder) create() {
+	if b.completed() {
+		return
+	}
+	if problems := pool.Validate(b.pool, b.in.Changes); problems != nil {
+		b.fail(problems)
+	}
+	spec := pool.Spec{}.With(slices.DeleteFunc(slices.Clone(b.in.Changes), func(c pool.Change) bool { return c.Secret })...)
+	size := pool.Or(spec.Size.Desired, pool.Or(spec.Size.Min, 0))
+	b.write(pool.Write{Verb: pool.Create, Spec: &spec, Changes: b.in.Changes, Once: true}, Step{Text: "the pool, with " + pool.Count(size, "machine")})
+	b.reach.Least, b.reach.Most = &size, new(max(size, pool.Or(b.reach.Most, 0)))
+}
+
+func (b *builder) attach() {
+	w := pool.Write{Verb: pool.Attach}
+	for _, id := range b.in.Instances {
+		id = strings.TrimSpace(id)
+		switch machine := (pool.Machine{ID: id}); {
+		case id == "" || id != pool.Clean(id):
+			b.fail(mistakef("%q is not the id of a machine", id))
+		case slices.ContainsFunc(b.members, func(m pool.Member) bool { return m.Is(id) }):
+			b.notef(pool.Info, "%s is in the pool already", id)
+		case !slices.Contains(w.Targets, machine):
+			w.Targets = append(w.Targets, machine)
+		}
+	}
+	if len(b.in.Instances) == 0 {
+		b.fail(mistakef("name the machines to attach"))
+	}
+	if len(w.Targets) == 0 || b.completed() {
+		return
+	}
+	size, _ := b.pool.Size()
+	w.Changes = []pool.Change{{Path: pool.PathDesired, From: pool.ValueOf(size), To: pool.ValueOf(size + len(w.Targets)), Effect: pool.InPlace}}
+	b.takeBaseline()
+	b.write(w, Step{Text: machineNames(w.Targets)})
+	b.awaitReady(size+len(w.Targets), Step{Optional: true})
+}
+
+func machineNames(machines []pool.Machine) string {
+	names := make([]string, len(machines))
+	for i, m := range machines {
+		names[i] = m.Label()
+	}
+	return strings.Join(names, ", ")
+}
+
+// upgrade leaves the order and the draining to the cloud's own call, but still
+// shows what that will do to the pods.
+func (b *builder) upgrade() {
+	if b.completed() {
+		return
+	}
+	w := pool.Write{Verb: pool.Upgrade, Version: strings.TrimSpace(b.in.Version)}
+	chosen, what := b.members, "every node"
+	if s := b.in.Nodes; len(s.Names) > 0 || s.Zone != "" || s.Selector != "" {
+		chosen = b.choose(b.members)
+		what = pool.Few(namesOf(chosen))
+	}
+	for _, m := range chosen {
+		target := *m.Machine
+		target.Name = m.Name()
+		w.Targets = append(w.Targets, target)
+	}
+	b.write(w, Step{Text: what + " to " + cmp.Or(pool.Clean(w.Version), "the cluster's version")})
+	if b.live.KubeErr != nil {
+		b.notef(pool.Warning, "what this does to the pods is unknown: %v", b.live.KubeErr)
+		return
+	}
+	b.preview(nodesOf(chosen), b.successors(chosen))
+}
+
+// delete drains the pool and, where the cloud allows, empties it first: some
+// refuse to delete a pool with machines, and others force past budgets.
+func (b *builder) delete() {
+	if b.completed() {
+		return
+	}
+	// Asked first, so that a pool that cannot be deleted is never drained.
+	trial := *b
+	trial.plan = Plan{}
+	trial.pool.Status.Existing, trial.pool.Spec = new(0), b.pool.Spec.With(pool.Change{Path: pool.PathMin, To: pool.ValueOf(0)})
+	if trial.write(pool.Write{Verb: pool.Delete}, Step{}); trial.err != nil {
+		b.fail(trial.err)
+		return
+	}
+	b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This deletes the pool and its machines for good"})
+	last := Step{Text: "the pool"}
+	if why := b.whyUndrained(); why == "" {
+		b.preview(nodesOf(b.members), nil)
+	} else if n := b.existing(); n > 0 {
+		b.needUndrained(n, why)
+		last.Undrained = true
+	}
+	if !b.emptyFirst() && !last.Undrained {
+		b.drainNodes(nodesOf(b.members))
+		last.Nodes = refsOf(nodesOf(b.members))
+	}
+	b.write(pool.Write{Verb: pool.Delete}, last)
+	b.reach.Least = new(0)
+}
+
+// emptyFirst lays the steps that remove every machine, if all of them are possible.
+func (b *builder) emptyFirst() bool {
+	trial := *b
+	trial.members, trial.plan.Steps, trial.plan.Notes = slices.Clone(b.members), slices.Clone(b.plan.Steps), slices.Clone(b.plan.Notes)
+	if pool.Or(b.pool.Spec.Size.Min, 0) > 0 && (autoscaled(b.pool) || !b.pool.Caps.LooseBounds) {
+		trial.setBounds(new(0), b.pool.Spec.Size.Max)
+	}
+	if size, _ := b.pool.Size(); b.pool.Caps.SizeBy == pool.ByDesired && b.existing() < size {
+		trial.setDesired(b.existing(), Step{})
+	}
+	if len(b.members) > 0 {
+		trial.drainAndDelete(slices.Clone(b.members), false)
+	}
+	if trial.err != nil || len(b.members) < b.existing() {
+		return false
+	}
+	*b = trial
+	return true
+}

@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// Make plans an intent. ctx bounds only the estimate of where pods will fit.
+// The error is a *Refusal, a *Mistake or pool.Problems.
+func Make(ctx context.Context, in Intent, live Live, guards []pool.Guard, reviewer pool.Reviewer) (Plan, error) {
+	b := newBuilder(ctx, in, live, reviewer)
+	if err := cmp.Or(in.validate(), b.possible(), b.checkOptions()); err != nil {
+		return Plan{}, err
+	}
+	b.followInFlight()
+	build, ok := map[Action]func(){
+		Scale: b.scale, Update: b.update, Undo: b.undo, PutBack: b.putBack,
+		Cordon: b.cordon, Uncordon: b.uncordon, Drain: b.drain, Remove: b.remove, Roll: b.roll,
+		Upgrade: b.upgrade, Create: b.create, Attach: b.attach, Delete: b.delete,
+	}[in.Action]
+	if !ok {
+		return Plan{}, mistakef("%q is not an action that this poolctl knows", in.Action)
+	}
+	build()
+	if b.err != nil {
+		return Plan{}, b.err
+	}
+	b.liftInherited()
+	b.sumUp()
+	b.plan.Needs = append(b.plan.Needs, GuardNeeds(b.plan, guards)...)
+	return b.plan, nil
+}
+
+func (in Intent) validate() error {
+	for name, n := range map[string]*int{"minimum": in.Min, "maximum": in.Max, "surge": in.MaxSurge, "number unavailable": in.MaxUnavailable, "number in parallel": &in.Drain.Parallel} {
+		if n != nil && (*n < 0 || *n > pool.MaxSize) {
+			return mistakef("the %s must be 0 to %d, not %d", name, pool.MaxSize, *n)
+		}
+	}
+	if in.Timeout < 0 || pool.Or(in.Drain.GracePeriod, 0) < 0 {
+		return mistakef("a time cannot be negative")
+	}
+	return nil
+}
+
+// builder lays steps one after another, and keeps the pool as they would leave it.
+// After its first error it lays no more.
+type builder struct {
+	ctx      context.Context
+	in       Intent
+	live     Live
+	reviewer pool.Reviewer
+
+	plan    Plan
+	pool    pool.Pool     // after the steps so far
+	members []pool.Member // likewise, without those that the steps add
+	reach   Reach
+	err     error
+}
+
+func newBuilder(ctx context.Context, in Intent, live Live, reviewer pool.Reviewer) *builder {
+	p := live.Pool
+	b := &builder{
+		ctx: ctx, in: in, live: live, reviewer: reviewer, pool: p,
+		members: slices.DeleteFunc(slices.Clone(live.Members), pool.Member.Leaving),
+		reach:   Reach{Ref: p.Ref, Lock: cmp.Or(p.Caps.Lock, p.Ref.ID)},
+		plan:    Plan{Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, Intent: in, Changes: []pool.Change{}, Steps: []Step{}},
+	}
+	if live.Resume != nil {
+		b.plan.Inherited, b.plan.Baseline = live.Resume.Left, live.Resume.Baseline
+	}
+	return b
+}
+
+func (b *builder) possible() error {
+	if b.pool.Ref.Name == pool.AllPools && b.pool.Ref.ID == "" {
+		if !slices.Contains([]Action{Cordon, Uncordon, Drain, Undo, PutBack}, b.in.Action) {
+			return mistakef("only cordon, uncordon and drain take a whole cluster; name one pool")
+		}
+		return nil
+	}
+	// What is being followed may itself be why the pool takes no more for now.
+	if b.live.Resume != nil && b.live.Resume.Completed {
+		return nil
+	}
+	return Possible(b.pool, b.in.Action)
+}
+
+// checkOptions refuses a call option that this pool would silently ignore.
+func (b *builder) checkOptions() error {
+	var offered []pool.Field
+	for _, verb := range []pool.Verb{pool.Resize, pool.Update, pool.Remove, pool.Delete, pool.Attach, pool.Upgrade} {
+		offered = append(offered, b.pool.Options(verb)...)
+	}
+	var problems pool.Problems
+	for _, declared := range pool.OptionFields() {
+		value := b.in.Options.Get(declared.Path)
+		if value == pool.Unset {
+			continue
+		}
+		f, err := pool.Lookup(offered, declared.Path)
+		if b.in.Action == Create && slices.Contains(declared.Verbs, pool.Create) {
+			f, err = declared, nil
+		}
+		if err != nil {
+			problems = append(problems, pool.Problem{Path: declared.Path, Message: "does not apply to this pool"})
+		} else if err := f.Check(value); err != nil {
+			problems = append(problems, pool.Problem{Path: declared.Path, Message: err.Error()})
+		}
+	}
+	if problems != nil {
+		return problems
+	}
+	return nil
+}
+
+func (b *builder) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *builder) step(s Step) {
+	if b.err == nil {
+		b.plan.Steps = append(b.plan.Steps, s)
+	}
+}
+
+func (b *builder) notef(level pool.Level, format string, args ...any) {
+	note := pool.Note{Level: level, Text: pool.Clean(fmt.Sprintf(format, args...))}
+	if !slices.Contains(b.plan.Notes, note) {
+		b.plan.Notes = append(b.plan.Notes, note)
+	}
+}
+
+func (b *builder) need(n Need) {
+	if n.Flag == "" && n.Kind.Explicit() {
+		n.Flag = "--" + string(n.Kind)
+	}
+	n.Text = pool.Clean(n.Text)
+	if !slices.ContainsFunc(b.plan.Needs, func(have Need) bool { return have.Kind == n.Kind && have.Flag == n.Flag }) {
+		b.plan.Needs = append(b.plan.Needs, n)
+	}
+}
+
+// sumUp fills in what follows from the steps.
+func (b *builder) sumUp() {
+	b.plan.Changes = NetChanges(nil, b.plan.Steps)
+	if b.plan.Reach == nil {
+		b.plan.Reach = []Reach{b.reach}
+	}
+	locks := slices.ContainsFunc(b.plan.Steps, func(s Step) bool { return s.Kind == StepCloud || s.Kind == StepDrain || s.Kind == StepAwaitReady })
+	for i := range b.plan.Reach {
+		if !locks {
+			b.plan.Reach[i].Lock = ""
+		}
+	}
+	lowers := slices.ContainsFunc(b.plan.Changes, func(c pool.Change) bool {
+		from, _ := pool.As[int](c.From)
+		to, set := pool.As[int](c.To)
+		return set && (to < from || c.Path == pool.PathMax && c.From == pool.Unset)
+	})
+	b.plan.Rescue = b.in.Action == Cordon || b.in.Action == Scale && !lowers
+}
+
+// NetChanges adds the steps' writes to earlier changes: each field's first
+// From and last To, without those that end where they began.
+func NetChanges(earlier []pool.Change, steps []Step) []pool.Change {
+	net := append([]pool.Change{}, earlier...)
+	for _, s := range steps {
+		if s.Write == nil {
+			continue
+		}
+		for _, c := range s.Write.Changes {
+			if i := slices.IndexFunc(net, func(n pool.Change) bool { return n.Path == c.Path }); i >= 0 {
+				net[i].To = c.To
+			} else {
+				net = append(net, c)
+			}
+		}
+	}
+	// The size leads, since it is what an operator looks for first.
+	rank := func(c pool.Change) int {
+		return -slices.Index([]pool.Path{pool.PathMax, pool.PathMin, pool.PathDesired}, c.Path)
+	}
+	slices.SortStableFunc(net, func(x, y pool.Change) int { return cmp.Compare(rank(x), rank(y)) })
+	return slices.DeleteFunc(net, func(c pool.Change) bool { return c.From == c.To && !c.Secret })
+}

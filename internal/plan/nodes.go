@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+func (b *builder) cordon() { b.setCordons(b.chooseNodes(), true) }
+
+func (b *builder) uncordon() { b.setCordons(b.chooseNodes(), false) }
+
+func (b *builder) drain() {
+	if b.in.Drain.Skip {
+		b.fail(mistakef("a drain cannot skip draining; use cordon"))
+	}
+	nodes := b.chooseNodes()
+	b.preview(nodes, nil)
+	b.drainNodes(nodes)
+}
+
+// chooseNodes selects within the pool, or across the cluster's pools.
+func (b *builder) chooseNodes() []pool.Node {
+	if !b.requireSelection() || !b.requireKubernetes() {
+		return nil
+	}
+	chosen := b.choose(b.allMembers())
+	for _, m := range chosen {
+		if m.Node == nil {
+			b.notef(pool.Warning, "%s has not joined the cluster, so it is left alone", m.Name())
+		}
+	}
+	nodes := nodesOf(chosen)
+	b.reachPoolsOf(refsOf(nodes))
+	return nodes
+}
+
+func (b *builder) allMembers() []pool.Member {
+	members := slices.Clone(b.members)
+	for _, p := range b.live.Pools {
+		members = append(members, p.Members...)
+	}
+	return members
+}
+
+// reachPoolsOf brings the guards and locks of the nodes' pools to bear on a cluster-wide plan.
+func (b *builder) reachPoolsOf(nodes []pool.NodeRef) {
+	for _, p := range b.live.Pools {
+		if slices.ContainsFunc(p.Members, func(m pool.Member) bool { return m.Node != nil && slices.Contains(nodes, m.Node.Ref()) }) {
+			b.plan.Reach = append(b.plan.Reach, Reach{Ref: p.Pool.Ref, Lock: p.Pool.Caps.Lock})
+		}
+	}
+}
+
+func (b *builder) requireKubernetes() bool {
+	if b.live.KubeErr != nil {
+		b.fail(Refusef("cannot %s in %s without Kubernetes: %v", b.in.Action, b.pool.Ref, b.live.KubeErr))
+	}
+	return b.err == nil
+}
+
+// setCordons lays a step for those of the nodes that are not that way already.
+func (b *builder) setCordons(nodes []pool.Node, on bool) {
+	refs := refsOf(slices.DeleteFunc(slices.Clone(nodes), func(n pool.Node) bool { return n.Cordoned == on }))
+	if on {
+		b.nodeStep(StepCordon, refs)
+	} else {
+		b.nodeStep(StepUncordon, refs)
+	}
+}
+
+func (b *builder) nodeStep(kind StepKind, refs []pool.NodeRef) {
+	if len(refs) > 0 {
+		names := NodeNames(refs)
+		b.step(Step{Kind: kind, Verb: string(kind), Text: names[0], Lines: names[1:], Nodes: refs})
+	}
+}
+
+// drainNodes cordons all the nodes before it evicts from any, so that no pod moves twice.
+func (b *builder) drainNodes(nodes []pool.Node) {
+	if len(nodes) == 0 || b.err != nil {
+		return
+	}
+	b.setCordons(nodes, true)
+	if last := len(b.plan.Steps) - 1; last >= 0 && b.plan.Steps[last].Kind == StepCordon && len(b.plan.Steps[last].Nodes) > 1 {
+		s := &b.plan.Steps[last]
+		s.Text, s.Lines = pool.Count(len(s.Nodes), "node"), nil // the drain names them
+	}
+	s := Step{Kind: StepDrain, Verb: "drain", Nodes: refsOf(nodes)}
+	for _, node := range nodes {
+		line, mayLose := b.forecast(node)
+		s.Lines, s.MayLose = append(s.Lines, line), append(s.MayLose, mayLose...)
+	}
+	s.Text, s.Lines = s.Lines[0], s.Lines[1:]
+	b.step(s)
+}
+
+func (b *builder) remove() {
+	if !b.requireSelection() {
+		return
+	}
+	if len(b.members) == 0 && b.live.KubeErr != nil && !b.requireKubernetes() {
+		return
+	}
+	chosen := b.choose(b.members)
+	size, _ := b.pool.Size()
+	if len(chosen) > 0 && !b.in.Replace {
+		left := max(size-len(chosen), 0)
+		if left == 0 {
+			b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
+		}
+		if low := pool.Or(b.pool.Spec.Size.Min, 0); left < low && (autoscaled(b.pool) || !b.pool.Caps.LooseBounds) {
+			b.need(Need{Kind: MoveBound, Text: fmt.Sprintf("The minimum is %d, so it falls to %d; lower it with scale first, or use --replace", low, left)})
+			b.setBounds(&left, b.pool.Spec.Size.Max)
+		}
+	}
+	if b.in.Replace {
+		b.takeBaseline()
+	}
+	b.removeMembers(chosen, b.in.Replace)
+	if b.in.Replace {
+		b.awaitReady(size, Step{Optional: true})
+	}
+}
+
+// removeMembers previews, drains and deletes exactly these machines.
+func (b *builder) removeMembers(members []pool.Member, replace bool) {
+	if len(members) == 0 {
+		return
+	}
+	if why := b.whyUndrained(); why != "" {
+		b.needUndrained(len(members), why)
+	} else {
+		b.preview(nodesOf(members), nil)
+	}
+	b.drainAndDelete(members, replace)
+}
+
+func (b *builder) drainAndDelete(members []pool.Member, replace bool) {
+	w := pool.Write{Verb: pool.Remove, Replace: replace}
+	for _, m := range members {
+		if why := whyPinned(m); why != "" {
+			b.fail(Refusef("%s cannot be removed: %s", m.Name(), why))
+			return
+		}
+		target := *m.Machine
+		target.Name = m.Name()
+		w.Targets = append(w.Targets, target)
+	}
+	size, _ := b.pool.Size()
+	w.Changes = RemovalChanges(size, w)
+	s := Step{Text: pool.Few(namesOf(members)), Undrained: b.whyUndrained() != ""}
+	if !s.Undrained {
+		b.drainNodes(nodesOf(members))
+		if s.Nodes = refsOf(nodesOf(members)); len(s.Nodes) == len(members) && len(members) > 1 {
+			s.Text = fmt.Sprintf("these %d machines", len(members))
+		}
+	}
+	if replace {
+		s.Text += ", for the cloud to replace"
+	}
+	b.write(w, s)
+}
+
+// RemovalChanges is what a Remove does to a pool of that size.
+func RemovalChanges(size int, w pool.Write) []pool.Change {
+	left := size
+	if !w.Replace {
+		left = max(size-len(w.Targets), 0)
+	}
+	return []pool.Change{{Path: pool.PathDesired, From: pool.ValueOf(size), To: pool.ValueOf(left), Effect: pool.InPlace}}
+}
+
+func whyPinned(m pool.Member) string {
+	switch {
+	case m.Machine == nil || m.Machine.ID == "":
+		return "the cloud does not tell its id, and no node does either"
+	default:
+		return m.Machine.Pinned
+	}
+}
+
+// whyUndrained says why no drain will happen; it is empty when one will.
+func (b *builder) whyUndrained() string {
+	switch {
+	case b.pool.Caps.NoKubernetes:
+		return "they are in no Kubernetes cluster"
+	case b.live.KubeErr != nil:
+		return "Kubernetes is out of reach: " + b.live.KubeErr.Error()
+	case b.in.Drain.Skip:
+		return "the drain is skipped"
+	}
+	return ""
+}
+
+func (b *builder) needUndrained(n int, why string) {
+	b.plan.Needs = slices.DeleteFunc(b.plan.Needs, func(need Need) bool { return need.Kind == NoDrain })
+	b.need(Need{Kind: NoDrain, Text: fmt.Sprintf("%s will end undrained, whatever runs there: %s", pool.Count(n, "machine"), why)})
+}

@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// preview works out what evicting from the nodes would do, and puts it in words.
+func (b *builder) preview(nodes, arriving []pool.Node) {
+	if len(nodes) == 0 || b.err != nil {
+		return
+	}
+	p := fit.Drain(b.ctx, b.live.Snapshot, refsOf(nodes), arriving)
+	b.plan.Preview = &p
+
+	b.noteFindings(p.Budgets, "budget")
+	b.noteFindings(p.Unplaced, "pod")
+	b.noteFindings(p.Cautions, "caution")
+	if len(p.OnlyReplica) > 0 {
+		b.notef(pool.Warning, "no replica will run for a while: %s", pool.Few(p.OnlyReplica))
+	}
+	if len(p.Bare) > 0 {
+		b.need(Need{Kind: LoseBarePods, Text: "Lost for good, having no controller: " + podNames(p.Bare)})
+	}
+	if len(p.LocalData) > 0 {
+		b.need(Need{Kind: LoseLocalData, Text: "Their emptyDir data is lost for good: " + podNames(p.LocalData)})
+	}
+	for _, node := range nodes {
+		if node.Dead && !b.in.Drain.SkipDeadKubelets {
+			b.notef(pool.Warning, "the kubelet of %s is dead, so its pods never finish stopping; you can choose to stop waiting for it", node.Name)
+		}
+	}
+	estimate := "fit is an estimate"
+	if p.Verdict == fit.Unknown {
+		estimate = "fit is unknown: the estimate took too long"
+	} else if len(p.Unmodelled) > 0 {
+		estimate += ", and ignores " + strings.Join(p.Unmodelled, ", ")
+	}
+	if slices.ContainsFunc(p.Nodes, func(n fit.NodePreview) bool { return len(n.Evicts) > 0 }) {
+		b.notef(pool.Info, "%s", estimate)
+	}
+}
+
+func (b *builder) noteFindings(findings []fit.Finding, noun string) {
+	const shown = 5
+	for _, f := range findings[:min(len(findings), shown)] {
+		b.notef(pool.Warning, "%s %s", f.Subject, f.Text)
+	}
+	if more := len(findings) - shown; more > 0 {
+		b.notef(pool.Warning, "and %s like these; --dry-run -o json lists all", pool.Count(more, "more "+noun))
+	}
+}
+
+// podNames names them all, since consent covers only the pods shown.
+func podNames(pods []workload.PodRef) string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// forecast returns a node's line in the plan, and those of its pods that were shown as lost.
+func (b *builder) forecast(node pool.Node) (line string, mayLose []workload.PodRef) {
+	p := b.plan.Preview
+	var share fit.NodePreview
+	if i := slices.IndexFunc(p.Nodes, func(n fit.NodePreview) bool { return n.Node == node.Ref() }); i >= 0 {
+		share = p.Nodes[i]
+	}
+	for _, pod := range share.Evicts {
+		if slices.Contains(p.Bare, pod) || slices.Contains(p.LocalData, pod) {
+			mayLose = append(mayLose, pod)
+		}
+	}
+	facts := pool.Count(len(share.Evicts), "pod")
+	switch {
+	case share.Unplaced > 0:
+		facts += fmt.Sprintf(", %d with nowhere to go", share.Unplaced)
+	case len(share.Evicts) > 0 && p.Verdict != fit.Unknown:
+		facts += ", all fit elsewhere"
+	}
+	if !node.Ready {
+		facts = "not ready, " + facts
+	}
+	return node.Name + "  " + facts, mayLose
+}

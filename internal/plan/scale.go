@@ -1,0 +1,246 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/pool"
+)
+
+func (b *builder) scale() {
+	request := sizeRequestOf(b.in)
+	if request.size == nil && !request.min.named && !request.max.named {
+		b.fail(mistakef("give a size, a minimum or a maximum"))
+		return
+	}
+	target := b.resize(request)
+	if request.size != nil {
+		b.plan.Intent.Size = Exactly(target.size)
+	}
+	b.noteDemand()
+}
+
+// resize takes the pool to a size and bounds: widen, resize, then narrow,
+// since clouds refuse a size outside the bounds and bounds that exclude the size.
+func (b *builder) resize(request sizeRequest) sizeTarget {
+	target, err := request.resolve(b.pool)
+	if err != nil {
+		b.fail(err)
+		return target
+	}
+	for _, need := range target.moved {
+		b.need(need)
+	}
+	current, _ := b.pool.Size()
+	bounds := b.pool.Spec.Size
+	if target.size > current {
+		b.takeBaseline()
+	}
+	if b.pool.Caps.SizeBy == pool.ByBounds && target.size >= current || target.size == current {
+		b.setBounds(target.min, target.max)
+	} else {
+		b.setBounds(wider(bounds.Min, target.min, -1), wider(bounds.Max, target.max, +1))
+	}
+
+	switch {
+	case target.size < current:
+		b.shrink(&target)
+	case b.pool.Caps.SizeBy == pool.ByBounds:
+	case target.size > current, request.size != nil && b.wantsAnotherTry():
+		b.takeBaseline()
+		b.setDesired(target.size, Step{})
+	}
+	b.setBounds(target.min, target.max)
+	if b.plan.Baseline != nil {
+		b.awaitReady(target.size, Step{Optional: true})
+	}
+	return target
+}
+
+// wider returns whichever bound leaves more room; direction is -1 for a
+// minimum and +1 for a maximum. No bound is the widest.
+func wider(have, want *int, direction int) *int {
+	if want == nil || have != nil && (*want-*have)*direction > 0 {
+		return want
+	}
+	return have
+}
+
+// wantsAnotherTry reports whether asking again for the present size could help.
+func (b *builder) wantsAnotherTry() bool {
+	size, _ := b.pool.Size()
+	status := b.live.Pool.Status
+	return len(b.plan.Steps) == 0 && status.State.Faulty() && (status.State == pool.StateFailed || pool.Or(status.Existing, 0) < size)
+}
+
+func (b *builder) setDesired(size int, template Step) {
+	from := b.pool.Spec.Get(pool.PathDesired)
+	b.write(pool.Write{Verb: pool.Resize, Changes: []pool.Change{{Path: pool.PathDesired, From: from, To: pool.ValueOf(size), Effect: pool.InPlace}}}, template)
+}
+
+func (b *builder) setBounds(low, high *int) { b.setBoundsAs(low, high, Step{}) }
+
+func (b *builder) setBoundsAs(low, high *int, template Step) {
+	var changes []pool.Change
+	for i, path := range []pool.Path{pool.PathMin, pool.PathMax} {
+		if from, to := b.pool.Spec.Get(path), pool.ValueOf([]*int{low, high}[i]); from != to {
+			changes = append(changes, pool.Change{Path: path, From: from, To: to, Effect: pool.InPlace})
+		}
+	}
+	if changes == nil {
+		return
+	}
+	if problems := pool.Validate(b.pool, changes); problems != nil {
+		b.fail(problems)
+	}
+	b.write(pool.Write{Verb: pool.Update, Changes: changes}, template)
+}
+
+// shrink drains and removes chosen machines where it can, and else asks for consent to do without.
+func (b *builder) shrink(target *sizeTarget) {
+	if target.size == 0 {
+		b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
+	}
+	current, _ := b.pool.Size()
+	byDesired := b.pool.Caps.SizeBy == pool.ByDesired
+	// Machines that were asked for and never came are given up first, which ends none.
+	if existing := b.existing(); byDesired && existing < current {
+		current = max(existing, target.size)
+		b.setDesired(current, Step{Text: fmt.Sprintf("to %d, giving up machines that never came", current)})
+	}
+	n := current - target.size
+	if n == 0 {
+		return
+	}
+	whyNot := b.whyUndrained()
+	if why := b.pool.Caps.Refuse[pool.Remove]; why != "" {
+		whyNot = "the cloud picks them, as " + why
+	}
+	switch {
+	case whyNot == "":
+		b.removeMembers(b.victims(n), false)
+		return
+	case !byDesired && b.pool.Caps.Refuse[pool.Remove] == "" && len(b.removable()) >= n:
+		b.removeMembers(b.victims(n), false)
+		return
+	case byDesired:
+		b.setDesired(target.size, Step{Undrained: true, Text: fmt.Sprintf("to %d; the cloud picks %s to end", target.size, pool.Count(n, "machine"))})
+	default:
+		if pool.Or(target.max, pool.MaxSize) > target.size {
+			target.move(&target.max, "max", target.size, fmt.Sprintf("Only a maximum of %d makes this pool shrink", target.size))
+			b.need(target.moved[len(target.moved)-1])
+		}
+		b.setBoundsAs(target.min, target.max, Step{Undrained: true})
+	}
+	b.needUndrained(n, whyNot)
+}
+
+// existing is the most machines that any witness counts.
+func (b *builder) existing() int {
+	size, _ := b.pool.Size()
+	return max(pool.Or(b.pool.Status.Existing, size), len(b.members))
+}
+
+func (b *builder) removable() []pool.Member {
+	return slices.DeleteFunc(slices.Clone(b.members), func(m pool.Member) bool { return whyPinned(m) != "" })
+}
+
+// victims picks n machines: those that an earlier plan chose, then those that
+// never joined, then whichever nodes disturb the least.
+func (b *builder) victims(n int) []pool.Member {
+	candidates := b.removable()
+	if len(candidates) < n {
+		why := "it has no more"
+		if i := slices.IndexFunc(b.members, func(m pool.Member) bool { return whyPinned(m) != "" }); i >= 0 {
+			why = b.members[i].Name() + ": " + whyPinned(b.members[i])
+		}
+		b.fail(Refusef("only %d of the %d machines to be removed can be chosen (%s)", len(candidates), n, why))
+		return nil
+	}
+	urgency := func(m pool.Member) int {
+		switch {
+		case slices.ContainsFunc(b.in.Nodes.Names, m.Is):
+			return 0
+		case m.Machine.State == pool.MachineFailed && m.Node == nil:
+			return 1
+		case m.Node == nil:
+			return 2
+		}
+		return 3
+	}
+	slices.SortStableFunc(candidates, func(x, y pool.Member) int { return urgency(x) - urgency(y) })
+	obvious := 0
+	for obvious < n && urgency(candidates[obvious]) < 3 {
+		obvious++
+	}
+	chosen, rest := slices.Clone(candidates[:obvious]), candidates[obvious:]
+	if obvious < n {
+		for _, node := range fit.Victims(b.live.Snapshot, nodesOf(rest), n-obvious) {
+			chosen = append(chosen, rest[slices.IndexFunc(rest, func(m pool.Member) bool { return m.Node.UID == node.UID })])
+		}
+	}
+	b.plan.Intent.Nodes = Selection{Names: namesOf(chosen)}
+	return chosen
+}
+
+// takeBaseline remembers what is there, so that AwaitReady can tell what is new.
+func (b *builder) takeBaseline() {
+	if b.plan.Baseline != nil || b.pool.Caps.NoKubernetes {
+		return
+	}
+	if b.live.KubeErr != nil {
+		b.notef(pool.Info, "new machines are followed only until the cloud says that they run: %v", b.live.KubeErr)
+		return
+	}
+	b.plan.Baseline = &Baseline{}
+	for _, node := range nodesOf(b.members) {
+		b.plan.Baseline.NodeUIDs = append(b.plan.Baseline.NodeUIDs, node.UID)
+	}
+	b.plan.Baseline.Unjoined = b.existing() - len(b.plan.Baseline.NodeUIDs)
+}
+
+// awaitReady waits for every machine of size that is not from the baseline.
+func (b *builder) awaitReady(size int, s Step) {
+	if b.plan.Baseline == nil {
+		return
+	}
+	old, known := b.plan.Baseline.Unjoined, map[string]bool{}
+	if b.in.Action == Roll {
+		old = min(old, len(b.members)-len(nodesOf(b.members)))
+	}
+	for _, uid := range b.plan.Baseline.NodeUIDs {
+		known[uid] = true
+	}
+	for _, node := range nodesOf(b.members) {
+		if known[node.UID] {
+			old++
+		}
+	}
+	if b.live.KubeErr != nil {
+		old += len(known)
+	}
+	if s.Count = size - old; s.Count > 0 {
+		s.Kind, s.Verb, s.Text = StepAwaitReady, "wait", "for "+pool.Count(s.Count, "new node")+" to be Ready"
+		b.step(s)
+	}
+}
+
+func (b *builder) noteDemand() {
+	demand := fit.Pending(b.live.Pending, fit.Template(b.live.Pool, nodesOf(b.live.Members)))
+	if text := DescribeDemand(b.live.Pool, demand); text != "" {
+		b.notef(pool.Info, "%s", text)
+	}
+}
+
+// DescribeDemand says what size would place the pending pods; it is empty when none is waiting.
+func DescribeDemand(p pool.Pool, demand fit.Demand) string {
+	if demand.Pods == 0 {
+		return ""
+	}
+	text := "this pool could take " + pool.Count(demand.Pods, "pending pod")
+	if size, known := p.Size(); known && demand.Nodes > 0 {
+		text += fmt.Sprintf("; an estimated size of %d would place them", pool.Or(p.Status.Existing, size)+demand.Nodes)
+	}
+	return text
+}

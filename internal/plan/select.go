@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// choose returns the members that the intent's selection means, and names them
+// in the plan, so that a resume never picks up a node that came later.
+func (b *builder) choose(members []pool.Member) []pool.Member {
+	wanted := b.in.Nodes
+	selector, err := labels.Parse(wanted.Selector)
+	if err != nil {
+		b.fail(mistakef("%q is not a label selector: %v", wanted.Selector, err))
+		return nil
+	}
+	var zones []string
+	var chosen []pool.Member
+	for _, m := range b.named(members) {
+		if zone := m.Zone(); zone != "" && !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
+		inZone := wanted.Zone == "" || strings.EqualFold(m.Zone(), strings.TrimSpace(wanted.Zone))
+		if inZone && (selector.Empty() || m.Node != nil && selector.Matches(labels.Set(m.Node.Labels))) {
+			chosen = append(chosen, m)
+		}
+	}
+	if len(chosen) == 0 && b.live.Resume == nil {
+		hint := ""
+		if wanted.Zone != "" && len(zones) > 0 {
+			hint = "; its zones are " + pool.Few(zones)
+		}
+		b.fail(mistakef("no node of %s matches%s", b.pool.Ref, hint))
+	}
+	if len(chosen) > 0 {
+		b.plan.Intent.Nodes = Selection{Names: namesOf(chosen)}
+	}
+	return chosen
+}
+
+func (b *builder) named(members []pool.Member) []pool.Member {
+	if len(b.in.Nodes.Names) == 0 {
+		return members
+	}
+	var found []pool.Member
+	taken := map[int]bool{}
+	for _, name := range b.in.Nodes.Names {
+		name = strings.TrimSpace(name)
+		i := slices.IndexFunc(members, func(m pool.Member) bool { return m.Is(name) })
+		switch {
+		case i >= 0 && !taken[i] && !b.isSuccessor(members[i]):
+			found, taken[i] = append(found, members[i]), true
+		case i < 0 && b.live.Resume == nil:
+			b.fail(mistakef("%s has no node %q%s", b.pool.Ref, name, pool.DidYouMean(name, namesOf(members))))
+		}
+	}
+	return found
+}
+
+// isSuccessor reports whether a node has only taken the name of one that an earlier plan chose.
+func (b *builder) isSuccessor(m pool.Member) bool {
+	if b.live.Resume == nil || m.Node == nil {
+		return false
+	}
+	uid, known := b.live.Resume.NodeUIDs[m.Node.Name]
+	return known && uid != m.Node.UID
+}
+
+func (b *builder) requireSelection() bool {
+	if b.in.Nodes.Empty() {
+		b.fail(mistakef("name the nodes to %s, or give --all, --zone or --selector", b.in.Action))
+	}
+	return b.err == nil
+}
+
+func nodesOf(members []pool.Member) []pool.Node {
+	var nodes []pool.Node
+	for _, m := range members {
+		if m.Node != nil {
+			nodes = append(nodes, *m.Node)
+		}
+	}
+	return nodes
+}
+
+func refsOf(nodes []pool.Node) []pool.NodeRef {
+	var refs []pool.NodeRef
+	for _, node := range nodes {
+		refs = append(refs, node.Ref())
+	}
+	return refs
+}
+
+func namesOf(members []pool.Member) []string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Name()
+	}
+	return names
+}
+
+// NodeNames returns the names of refs.
+func NodeNames(refs []pool.NodeRef) []string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = ref.Name
+	}
+	return names
+}

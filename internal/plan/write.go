@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// write has the cloud review w, and lays a step for each request that it takes.
+// The template supplies whatever the steps need beside the write.
+func (b *builder) write(w pool.Write, template Step) {
+	if why := b.pool.Caps.Refuse[w.Verb]; why != "" {
+		b.fail(Refusef("cannot %s %s: %s", w.Verb, b.pool.Ref, pool.Clean(why)))
+	}
+	if b.err != nil {
+		return
+	}
+	for _, f := range pool.OptionFields() {
+		if slices.Contains(f.Verbs, w.Verb) {
+			_ = w.Options.Set(f.Path, b.in.Options.Get(f.Path)) // from the same field, so it fits
+		}
+	}
+	writes, notes := b.reviewer.Review(b.pool, w)
+	var refusals []string
+	for _, note := range notes {
+		switch note.Level {
+		case pool.Refusal:
+			refusals = append(refusals, pool.Clean(note.Text))
+		case pool.Undrained:
+			// Machines that this plan has drained have no pods left to lose.
+			if len(template.Nodes) == 0 {
+				template.Undrained = true
+				b.need(Need{Kind: NoDrain, Text: note.Text})
+			}
+		case pool.Info, pool.Warning:
+			b.notef(note.Level, "%s", note.Text)
+		}
+	}
+	if refusals != nil {
+		b.fail(Refusef("cannot %s %s: %s", b.in.Action, b.pool.Ref, strings.Join(refusals, "; ")))
+		return
+	}
+	for _, request := range writes {
+		s := template
+		s.Kind, s.Write, s.Verb = StepCloud, &request, string(request.Verb)
+		s.Text = cmp.Or(template.Text, describe(request))
+		b.step(s)
+	}
+	b.project(w)
+}
+
+func describe(w pool.Write) string {
+	var parts []string
+	for _, c := range w.Changes {
+		parts = append(parts, c.String())
+	}
+	const spelledOut = 2
+	if len(parts) > spelledOut {
+		for i, c := range w.Changes {
+			parts[i] = pool.Clean(string(c.Path))
+		}
+	}
+	if c, ok := w.Change(pool.PathDesired); ok && w.Verb == pool.Resize {
+		to, _ := pool.As[int](c.To)
+		if parts[0] = "to " + pool.Count(to, "machine"); c.From == c.To {
+			parts[0] += ", again"
+		}
+	}
+	return pool.Few(parts)
+}
+
+// project moves the builder's pool on past w, and notes how far that reaches.
+func (b *builder) project(w pool.Write) {
+	before, _ := b.pool.Size()
+	was := b.pool.Spec.Size
+	b.pool.Spec = b.pool.Spec.With(w.Changes...)
+	now := b.pool.Spec.Size
+
+	after := before
+	if c, ok := w.Change(pool.PathDesired); ok {
+		after, _ = pool.As[int](c.To)
+	} else if autoscaled(b.pool) {
+		after = min(max(before, pool.Or(now.Min, 0)), pool.Or(now.Max, pool.MaxSize))
+	}
+	if w.Verb == pool.Delete {
+		after = 0
+	}
+	if after != before || w.Verb == pool.Resize {
+		b.pool.Status.Existing = &after
+	}
+	if w.Verb == pool.Remove {
+		b.members = slices.DeleteFunc(b.members, func(m pool.Member) bool {
+			return m.Machine != nil && slices.ContainsFunc(w.Targets, m.Machine.Same)
+		})
+	}
+	b.reaches(before, after)
+	// An autoscaler's bounds are sizes that the pool may reach unattended.
+	if autoscaled(b.pool) {
+		if !pool.Or(was.Autoscale, false) && pool.Or(now.Autoscale, false) {
+			was.Min, was.Max = &before, &before
+		}
+		if low, old := pool.Or(now.Min, 0), pool.Or(was.Min, 0); low < old && b.in.Action != Roll {
+			b.reaches(old, low)
+		}
+		if high, old := pool.Or(now.Max, pool.MaxSize), pool.Or(was.Max, pool.MaxSize); high > old {
+			b.reaches(old, high)
+		}
+	}
+}
+
+func (b *builder) reaches(from, to int) {
+	if to < from {
+		b.reach.Least = new(min(to, pool.Or(b.reach.Least, to)))
+	}
+	if to > from {
+		b.reach.Most = new(max(to, pool.Or(b.reach.Most, to)))
+	}
+}
+
+func autoscaled(p pool.Pool) bool {
+	return p.Caps.SizeBy == pool.ByBounds || pool.Or(p.Spec.Size.Autoscale, false)
+}
+
+// followInFlight starts a resumed plan with the write that the cloud already has.
+func (b *builder) followInFlight() {
+	if b.live.Resume == nil || b.live.Resume.InFlight == nil {
+		return
+	}
+	s := *b.live.Resume.InFlight
+	s.Sent = true
+	s.Text = strings.TrimSuffix(s.Text, alreadySent) + alreadySent
+	b.step(s)
+	b.project(*s.Write)
+	b.reach.Least, b.reach.Most = nil, nil // no guard can call it back
+}
+
+const alreadySent = " (already sent)"
+
+func (b *builder) completed() bool { return b.live.Resume != nil && b.live.Resume.Completed }
