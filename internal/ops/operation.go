@@ -48,6 +48,9 @@ type Operation struct {
 	Marks plan.Marks `json:"marks,omitzero"`
 	// Left is what an unfinished operation has not put back.
 	Left plan.Leftovers `json:"left,omitzero"`
+	// Uncordoned lists the cordons that it lifted, and CreatedID the pool that it made.
+	Uncordoned []pool.NodeRef `json:"uncordoned,omitempty"`
+	CreatedID  string         `json:"created_id,omitempty"`
 }
 
 // State is where an operation stands.
@@ -84,6 +87,8 @@ type StepStatus struct {
 	// sent is the write as it left, and receipt what came back.
 	sent    *pool.Write
 	receipt cloud.Receipt
+	arrived bool // though its reply was lost
+	failed  bool // the cloud reported that the write will not complete
 }
 
 // Done reports whether the step's effect was observed.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/poolctl/internal/pool"
 )
@@ -68,10 +69,16 @@ func newBuilder(ctx context.Context, in Intent, live Live, reviewer pool.Reviewe
 		ctx: ctx, in: in, live: live, reviewer: reviewer, pool: p,
 		members: slices.DeleteFunc(slices.Clone(live.Members), pool.Member.Leaving),
 		reach:   Reach{Ref: p.Ref, Lock: cmp.Or(p.Caps.Lock, p.Ref.ID)},
-		plan:    Plan{Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, Intent: in, Changes: []pool.Change{}, Steps: []Step{}},
+		plan: Plan{
+Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, SizeBy: p.Caps.SizeBy, Settle: p.Caps.Settle,
+Intent: in, Steps: []Step{},
+},
 	}
 	if live.Resume != nil {
 		b.plan.Inherited, b.plan.Baseline = live.Resume.Left, live.Resume.Baseline
+	}
+	if in.Timeout == 0 && in.Action == Upgrade {
+		b.plan.Intent.Timeout = DefaultTimeout * time.Duration(max(len(b.members), 1)) // one step, node after node
 	}
 	return b
 }
@@ -153,9 +160,8 @@ func (b *builder) sumUp() {
 	if b.plan.Reach == nil {
 		b.plan.Reach = []Reach{b.reach}
 	}
-	locks := slices.ContainsFunc(b.plan.Steps, func(s Step) bool { return s.Kind == StepCloud || s.Kind == StepDrain || s.Kind == StepAwaitReady })
-	for i := range b.plan.Reach {
-		if !locks {
+	if !b.plan.Has(StepCloud, StepDrain, StepAwaitReady) {
+		for i := range b.plan.Reach {
 			b.plan.Reach[i].Lock = ""
 		}
 	}

@@ -115,13 +115,21 @@ func (b *builder) remove() {
 			b.setBounds(&left, b.pool.Spec.Size.Max)
 		}
 	}
-	if b.in.Replace {
-		b.takeBaseline()
+	if !b.in.Replace {
+		b.removeMembers(chosen, false)
+		return
 	}
-	b.removeMembers(chosen, b.in.Replace)
-	if b.in.Replace {
-		b.awaitReady(size, Step{Optional: true})
+	// Some clouds replace by shrinking and growing again, and a resume may come in between.
+	if b.live.Resume != nil && b.in.Size != nil {
+		size = max(size, b.in.Size.N)
 	}
+	b.plan.Intent.Size = Exactly(size)
+	b.takeBaseline()
+	b.removeMembers(chosen, true)
+	if now, _ := b.pool.Size(); now < size && b.pool.Caps.SizeBy == pool.ByDesired {
+		b.setDesired(size, Step{})
+	}
+	b.awaitReady(size, Step{Optional: true})
 }
 
 // removeMembers previews, drains and deletes exactly these machines.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"example.com/poolctl/internal/fit"
@@ -21,6 +22,8 @@ type Plan struct {
 	// Resumes and Undoes name the operation that this one follows from.
 	Resumes string `json:"resumes,omitempty"`
 	Undoes  string `json:"undoes,omitempty"`
+	// TakesOver names the running operations that must be stopped first.
+	TakesOver []string `json:"takes_over,omitempty"`
 
 	// Changes are the net differences that the plan leaves behind.
 	Changes []pool.Change `json:"changes"`
@@ -32,12 +35,29 @@ type Plan struct {
 
 	// Reach lists the pools that the plan touches, for guards and locks.
 	Reach []Reach `json:"reach"`
+	// SizeBy and Settle are the pool's when the plan was made.
+	SizeBy pool.SizeBy `json:"size_by,omitempty"`
+	Settle time.Duration `json:"settle,omitempty"`
 	// Rescue is set when the plan only adds machines or cordons, which no guard slows.
 	Rescue bool `json:"rescue,omitempty"`
 	// Baseline tells the nodes that the plan adds from those that were there.
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// Inherited is what the operation being resumed left for this one to put back.
 	Inherited Leftovers `json:"inherited,omitzero"`
+}
+
+// Nodes returns every node that a step names; some more than once.
+func (p Plan) Nodes() []pool.NodeRef {
+	var nodes []pool.NodeRef
+	for _, s := range p.Steps {
+		nodes = append(nodes, s.Nodes...)
+	}
+	return nodes
+}
+
+// Has reports whether any step is of one of the kinds.
+func (p Plan) Has(kinds ...StepKind) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return slices.Contains(kinds, s.Kind) })
 }
 
 // Empty reports whether there is nothing to do.
@@ -110,4 +130,6 @@ const (
 	StepRelease    StepKind = "release"
 	StepDrain      StepKind = "drain"
 	StepAwaitReady StepKind = "await-ready"
+	// StepClose does nothing: it lets an operation with nothing left to do be taken off the list.
+	StepClose StepKind = "close"
 )

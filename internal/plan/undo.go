@@ -64,7 +64,7 @@ func (b *builder) liftInherited() {
 	if b.in.Action == Cordon || b.in.Action == Drain || b.in.Action == Delete || b.in.Action == Undo {
 		marks.Cordoned = nil
 	}
-	if slices.ContainsFunc(b.plan.Steps, func(s Step) bool { return s.Kind == StepRelease }) {
+	if b.plan.Has(StepRelease) {
 		marks.Held = nil
 	}
 	b.lift(marks)

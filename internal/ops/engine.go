@@ -1,0 +1,100 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
+)
+
+// Options is what an Engine is made of.
+type Options struct {
+	Fleet    *fleet.Fleet
+	Store    *store.Store
+	ReadOnly bool
+	// Who is user@host, for journals and leases.
+	Who string
+	// Launcher starts a runner; nil runs it as a goroutine of this process.
+	Launcher Launcher
+	Timing   Timing       // zero means DefaultTiming
+	Log      *slog.Logger // nil means none
+}
+
+// Timing holds the engine's pace, which tests and the demo quicken.
+type Timing struct {
+	// Poll is the first pause between two checks on a write; it grows to ten times that.
+	Poll time.Duration
+	// Look is the pause between two looks at a journal or a marker.
+	Look time.Duration
+	// Glance is the most that Kubernetes may delay a plan that can do without it.
+	Glance time.Duration
+	// Estimate is the most that the drain preview may take.
+	Estimate time.Duration
+	// Settle, if set, replaces each pool's Caps.Settle.
+	Settle time.Duration
+}
+
+var (
+	// DefaultTiming suits real clouds.
+	DefaultTiming = Timing{Poll: 500 * time.Millisecond, Look: 100 * time.Millisecond, Glance: 1900 * time.Millisecond, Estimate: 10 * time.Second}
+	// Quick suits simulators in tests, on a machine that may be busy.
+	Quick = Timing{Poll: 3 * time.Millisecond, Look: 3 * time.Millisecond, Glance: 10 * time.Second, Estimate: 10 * time.Second, Settle: 400 * time.Millisecond}
+)
+
+// Engine plans, starts and follows operations. It is safe for concurrent use.
+type Engine struct {
+	fleet    *fleet.Fleet
+	store    *store.Store
+	readOnly bool
+	who      string
+	launch   Launcher
+	timing   Timing
+	log      *slog.Logger
+
+	mu   sync.Mutex
+	read map[string]readJournal
+}
+
+// New does no I/O.
+func New(o Options) *Engine {
+	e := &Engine{
+		fleet: o.Fleet, store: o.Store, readOnly: o.ReadOnly, who: pool.Clean(o.Who), launch: o.Launcher,
+		timing: cmp.Or(o.Timing, DefaultTiming), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		read: map[string]readJournal{},
+	}
+	if e.launch == nil {
+		e.launch = e.inProcess(context.Background(), func() {})
+	}
+	return e
+}
+
+// Locked refuses any change to a pool in read-only mode or in a read-only account.
+func (e *Engine) Locked(ref pool.Ref) error {
+	switch {
+	case e.readOnly:
+		return plan.Refusef("poolctl is in read-only mode")
+	case e.fleet.Config().Accounts[ref.Account].ReadOnly:
+		return plan.Refusef("the account %s is read-only in the config", ref.Account)
+	}
+	return nil
+}
+
+func (e *Engine) settle(p plan.Plan) time.Duration {
+	return cmp.Or(e.timing.Settle, p.Settle, time.Minute)
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

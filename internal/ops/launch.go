@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+)
+
+// Launcher gives a request to a new runner, and returns its acknowledgement.
+type Launcher func(ctx context.Context, request []byte) (acknowledgement []byte, err error)
+
+// acknowledgeOn is the runner's descriptor for its answer. Standard output
+// would not do, since libraries print there.
+const acknowledgeOn = 3
+
+// Detached runs each operation in a copy of this binary, given args, in a
+// session of its own: no hang-up or Ctrl-C reaches it. That command must call
+// ServeDetached. The request travels by pipe, as it may hold secrets.
+func Detached(args ...string) Launcher {
+	return func(ctx context.Context, request []byte) ([]byte, error) {
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		answers, answer, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		defer answers.Close()
+		runner := exec.Command(self, args...)
+		runner.Stdin, runner.ExtraFiles = bytes.NewReader(request), []*os.File{answer}
+		runner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		err = runner.Start()
+		answer.Close()
+		if err != nil {
+			return nil, err
+		}
+		go func() { _ = runner.Wait() }() // its journal says how it ended
+		defer context.AfterFunc(ctx, func() { answers.Close() })()
+		return io.ReadAll(answers)
+	}
+}
+
+// ServeDetached is the runner's side of Detached. It returns when the operation has ended.
+func (e *Engine) ServeDetached(ctx context.Context) error {
+	signal.Ignore(syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	syscall.CloseOnExec(acknowledgeOn) // or a credential plugin would hold the pipe open
+	answer := os.NewFile(acknowledgeOn, "acknowledgement")
+	request, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	e.serve(ctx, request, func(ack []byte) {
+		_, _ = answer.Write(ack) // the change is confirmed, even if whoever confirmed it is gone
+		answer.Close()
+	})
+	return nil
+}
+
+// inProcess runs operations as goroutines that last until life ends, and calls ended after each.
+func (e *Engine) inProcess(life context.Context, ended func()) Launcher {
+	return func(ctx context.Context, request []byte) ([]byte, error) {
+		answers := make(chan []byte, 1)
+		go func() {
+			defer ended()
+			e.serve(life, request, func(ack []byte) { answers <- ack })
+		}()
+		select {
+		case ack := <-answers:
+			return ack, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

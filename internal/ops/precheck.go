@@ -1,0 +1,152 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
+)
+
+// precheck reads just before a write. It returns the write as it should now be
+// sent, and whether it is still needed.
+func (r *run) precheck(ctx context.Context, step plan.Step) (w pool.Write, needed bool, err error) {
+	w = *step.Write
+	if w.Verb == pool.Create {
+		return w, true, nil
+	}
+	if !r.fresh {
+		live, err := r.fleet.Get(ctx, r.op.Plan.Ref)
+		if w.Verb == pool.Delete && cloud.KindOf(err) == cloud.NotFound {
+			return w, false, nil
+		}
+		if err != nil {
+			return w, false, err
+		}
+		r.pool = live
+	}
+	r.fresh = false
+	switch w.Verb {
+	case pool.Resize, pool.Update:
+		needed, err = r.precheckFields(step)
+	case pool.Remove:
+		w, err = r.precheckRemoval(ctx, step)
+		needed = len(w.Targets) > 0
+	case pool.Delete:
+		needed, err = true, r.precheckDeletion(ctx, step)
+	default:
+		needed = true
+	}
+	return w, needed, err
+}
+
+func (r *run) precheckFields(step plan.Step) (needed bool, err error) {
+	live := r.pool
+	for _, c := range step.Write.Changes {
+		now := live.Spec.Get(c.Path)
+		if c.StaleIn(live.Spec) {
+			return false, stale(c, now)
+		}
+		needed = needed || c.Secret || now == c.From
+
+		// Machines that have come since the plan was made would end undrained.
+		from, hadValue := pool.As[int](c.From)
+		to, hasValue := pool.As[int](c.To)
+		autoscaled := pool.Or(live.Spec.With(step.Write.Changes...).Size.Autoscale, false)
+		limits := c.Path == pool.PathDesired && live.Caps.SizeBy == pool.ByDesired || c.Path == pool.PathMax && autoscaled
+		if existing := pool.Or(live.Status.Existing, 0); limits && hasValue && (to < from || !hadValue) && now != c.To && existing > to && !step.Undrained {
+			return false, stalef("the pool now has %d machines, so a %s of %d would end some undrained", existing, c.Path, to)
+		}
+	}
+	return needed, nil
+}
+
+// precheckRemoval keeps the targets that are still there, each shown to be
+// cordoned and empty. None is ever put in the place of one that has vanished.
+func (r *run) precheckRemoval(ctx context.Context, step plan.Step) (pool.Write, error) {
+	w := *step.Write
+	members, err := r.members(ctx, !step.Undrained)
+	if err != nil {
+		return w, err
+	}
+	w.Targets = nil
+	var vanished []string
+	for _, target := range step.Write.Targets {
+		i := slices.IndexFunc(members, func(m pool.Member) bool { return target.Same(*m.Machine) })
+		switch {
+		case i < 0:
+			vanished = append(vanished, target.Label())
+			continue
+		case members[i].Machine.ID == "" && !step.Undrained:
+			return w, stalef("the machine at %s can no longer be shown to be %s", target.Address, target.Label())
+		}
+		if err := r.checkDrained(ctx, step, members[i]); err != nil {
+			return w, err
+		}
+		w.Targets = append(w.Targets, target)
+	}
+	size, _ := r.pool.Size()
+	w.Changes = plan.RemovalChanges(size, w)
+	planned, _ := step.Write.Change(pool.PathDesired)
+	least, _ := pool.As[int](planned.To)
+	if left, _ := pool.As[int](w.Changes[0].To); left < least && !w.Replace && len(w.Targets) > 0 {
+		return w, stalef("the size is now %d, so this would leave %d rather than %d", size, left, least)
+	}
+	if vanished != nil {
+		r.notef("already gone, and nothing goes in its place: %s", pool.Few(vanished))
+	}
+	return w, nil
+}
+
+func (r *run) precheckDeletion(ctx context.Context, step plan.Step) error {
+	if step.Undrained {
+		return nil
+	}
+	if existing := r.pool.Status.Existing; existing != nil && *existing == 0 {
+		return nil
+	}
+	members, err := r.members(ctx, true)
+	for i := 0; i < len(members) && err == nil; i++ {
+		err = r.checkDrained(ctx, step, members[i])
+	}
+	return err
+}
+
+// members returns the machines that are not already being deleted.
+func (r *run) members(ctx context.Context, needNodes bool) ([]pool.Member, error) {
+	roster, err := r.fleet.Join(ctx, r.pool)
+	if err == nil && (needNodes || len(roster.Members) == 0 && pool.Or(r.pool.Status.Existing, 1) > 0) {
+		err = roster.KubeErr
+	}
+	return slices.DeleteFunc(roster.Members, pool.Member.Leaving), err
+}
+
+func (r *run) checkDrained(ctx context.Context, step plan.Step, m pool.Member) error {
+	if step.Undrained || m.Node == nil {
+		return nil
+	}
+	if !slices.Contains(step.Nodes, m.Node.Ref()) {
+		return stalef("%s has joined the cluster since, and is not drained", m.Name())
+	}
+	client, err := r.fleet.Kube(ctx, r.op.Plan.Ref)
+	if err != nil {
+		return err
+	}
+	return client.CheckEmpty(ctx, m.Node.Ref(), r.skipDead())
+}
+
+func (r *run) skipDead() bool {
+	_, asked := r.store.Marked(r.op.ID, store.SkipDeadKubelets)
+	return asked || r.op.Plan.Intent.Drain.SkipDeadKubelets
+}
+
+// doomed returns the marked nodes that will be gone once the step is done.
+func (r *run) doomed(step plan.Step) []pool.NodeRef {
+	marked := union(r.op.Marks.Held, r.op.Marks.Cordoned)
+	return slices.DeleteFunc(marked, func(node pool.NodeRef) bool {
+		named := slices.ContainsFunc(step.Write.Targets, func(m pool.Machine) bool { return m.Name == node.Name })
+		return step.Write.Verb != pool.Delete && (step.Write.Verb != pool.Remove || !named)
+	})
+}

@@ -1,0 +1,226 @@
+package ops
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+const journalVersion = 1
+
+// record is one line of a journal.
+type record struct {
+	Type recordType `json:"type"`
+	At   time.Time  `json:"at"`
+	Step int        `json:"step,omitempty"` // from 1
+	Text string     `json:"text,omitempty"`
+
+	Version int           `json:"version,omitempty"`
+	Who     string        `json:"who,omitempty"`
+	Plan    *plan.Plan    `json:"plan,omitempty"`
+	Consent *plan.Consent `json:"consent,omitempty"`
+
+	Write    *pool.Write         `json:"write,omitempty"`
+	Receipt  cloud.Receipt       `json:"receipt,omitzero"`
+	Nodes    []pool.NodeRef      `json:"nodes,omitempty"`
+	Progress []kube.NodeProgress `json:"progress,omitempty"` // only the nodes that changed
+	PoolID   string              `json:"pool_id,omitempty"`
+
+	State     State      `json:"state,omitempty"`
+	Kind      cloud.Kind `json:"kind,omitempty"`
+	Shortfall int        `json:"shortfall,omitempty"`
+}
+
+type recordType string
+
+// What changes something is journalled before it is done; what lifts a mark, after.
+const (
+	recordStart    recordType = "start"
+	recordBegin    recordType = "begin"    // of a step
+	recordSend     recordType = "send"     // a write is about to leave
+	recordSent     recordType = "sent"     // it was accepted, or its reply was lost
+	recordArrived  recordType = "arrived"  // its reply was lost, and reading shows that it arrived
+	recordRejected recordType = "rejected" // it certainly changed nothing
+	recordFailed   recordType = "failed"   // it arrived and will not complete
+	recordCordon   recordType = "cordon"
+	recordHold     recordType = "hold"
+	recordUncordon recordType = "uncordon"
+	recordRelease  recordType = "release"
+	recordProgress recordType = "progress"
+	recordNote     recordType = "note"
+	recordDone     recordType = "done" // of a step
+	recordEnd      recordType = "end"
+)
+
+// parseJournal reads what it can: a crash may have torn the last line.
+func parseJournal(id string, text []byte) Operation {
+	op := Operation{ID: id, State: Running, Steps: []StepStatus{}, Events: []Event{}}
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	var head struct {
+		Version int       `json:"version"`
+		At      time.Time `json:"at"`
+	}
+	var start record
+	switch {
+	case json.Unmarshal(first, &head) == nil && head.Version > journalVersion:
+		op.StartedAt, op.Cause = head.At, fmt.Sprintf("its journal has format %d, which needs a newer poolctl", head.Version)
+		return op
+	case json.Unmarshal(first, &start) != nil || start.Type != recordStart || start.Plan == nil || start.Consent == nil:
+		op.Cause = "the first line of its journal is damaged"
+		return op
+	}
+	op.apply(start)
+	for line := range bytes.Lines(rest) {
+		var r record
+		switch err := json.Unmarshal(line, &r); {
+		case err == nil && r.Type != recordStart && r.Step >= 0 && r.Step <= len(op.Steps):
+			op.apply(r)
+		case bytes.HasSuffix(line, []byte("\n")) && len(bytes.TrimSpace(line)) > 0:
+			op.Events = append(op.Events, Event{At: op.lastSeen(), Text: "a damaged line of the journal was skipped"})
+		}
+	}
+	return op
+}
+
+func (o *Operation) lastSeen() time.Time {
+	if len(o.Events) == 0 {
+		return o.StartedAt
+	}
+	return o.Events[len(o.Events)-1].At
+}
+
+// apply moves the operation on by one record, for its runner and its readers alike.
+func (o *Operation) apply(r record) {
+	text := pool.Clean(r.Text)
+	if text != "" {
+		o.Events = append(o.Events, Event{At: r.At, Step: r.Step, Text: text})
+	}
+	o.CreatedID = cmp.Or(r.PoolID, r.Receipt.PoolID, o.CreatedID)
+	switch r.Type {
+	case recordStart:
+		o.Plan, o.Consent, o.StartedAt, o.Who = *r.Plan, *r.Consent, r.At, pool.Clean(r.Who)
+		o.Pool, o.Action, o.Reason = pool.Clean(r.Plan.Ref.String()), r.Plan.Intent.Action, pool.Clean(r.Consent.Reason)
+		o.Steps, o.Marks = make([]StepStatus, len(r.Plan.Steps)), r.Plan.Inherited.Marks
+	case recordCordon:
+		o.Marks.Cordoned = union(o.Marks.Cordoned, r.Nodes)
+	case recordHold:
+		o.Marks.Held = union(o.Marks.Held, r.Nodes)
+	case recordUncordon:
+		o.Uncordoned = append(o.Uncordoned, without(r.Nodes, o.Marks.Cordoned)...)
+		o.Marks.Cordoned = without(o.Marks.Cordoned, r.Nodes)
+	case recordRelease:
+		o.Marks.Held = without(o.Marks.Held, r.Nodes)
+	case recordDone: // its nodes are those that the step deleted
+		o.Marks = plan.Marks{Cordoned: without(o.Marks.Cordoned, r.Nodes), Held: without(o.Marks.Held, r.Nodes)}
+	case recordEnd:
+		o.State, o.EndedAt, o.Kind, o.Shortfall = r.State, r.At, r.Kind, r.Shortfall
+		if r.State != Succeeded {
+			o.Cause = text
+		}
+	default:
+	}
+	if r.Step > 0 {
+		o.Steps[r.Step-1].apply(r, text)
+	}
+}
+
+func (s *StepStatus) apply(r record, text string) {
+	if id := pool.Clean(r.Receipt.RequestID); id != "" && !slices.Contains(s.RequestIDs, id) {
+		s.RequestIDs = append(s.RequestIDs, id)
+	}
+	switch r.Type {
+	case recordBegin:
+		s.Started = r.At
+	case recordSend:
+		s.sent, s.receipt = r.Write, r.Receipt
+	case recordSent:
+		s.receipt = r.Receipt
+	case recordArrived:
+		s.arrived = true
+	case recordRejected:
+		s.sent, s.Detail = nil, text
+	case recordFailed:
+		s.failed = true
+	case recordProgress:
+		s.Detail = cmp.Or(text, s.Detail)
+		for _, node := range r.Progress {
+			if i := slices.IndexFunc(s.Nodes, func(n kube.NodeProgress) bool { return n.Node == node.Node }); i >= 0 {
+				s.Nodes[i] = node
+			} else {
+				s.Nodes = append(s.Nodes, node)
+			}
+		}
+		if len(r.Progress) > 0 {
+			s.Detail = drainDetail(s.Nodes)
+		}
+	case recordDone:
+		s.Ended, s.Detail = r.At, ""
+	default:
+	}
+}
+
+// unsettled reports whether a write that cannot safely repeat may or may not have arrived.
+func (s StepStatus) unsettled() bool {
+	return s.sent != nil && s.sent.Once && !s.receipt.Accepted && !s.arrived && !s.failed && !s.Done()
+}
+
+func drainDetail(nodes []kube.NodeProgress) string {
+	left, total, waiting := 0, 0, ""
+	for _, node := range nodes {
+		left, total, waiting = left+node.Left, total+node.Total, cmp.Or(waiting, node.Waiting)
+	}
+	if waiting != "" {
+		waiting = "; " + pool.Clean(waiting)
+	}
+	return fmt.Sprintf("%d of %s gone%s", total-left, pool.Count(total, "pod"), waiting)
+}
+
+func union(a, b []pool.NodeRef) []pool.NodeRef { return slices.Concat(without(a, b), b) }
+
+func without(nodes, unwanted []pool.NodeRef) []pool.NodeRef {
+	if len(unwanted) == 0 {
+		return nodes
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n pool.NodeRef) bool { return slices.Contains(unwanted, n) })
+}
+
+// conclude derives what follows from the records and from whether their writer lives.
+func (o Operation) conclude(hasWriter bool) Operation {
+	if o.State == Running && !hasWriter {
+		o.State, o.EndedAt = Interrupted, o.lastSeen()
+		o.Cause = cmp.Or(o.Cause, "its runner was killed, or the machine restarted")
+	}
+	var written, borrowed []plan.Step
+	for _, s := range o.Steps {
+		if s.sent == nil {
+			continue
+		}
+		w := *s.sent
+		// An autoscaler's count is not a field that was written.
+		if o.Plan.SizeBy == pool.ByBounds && w.Verb == pool.Remove {
+			w.Changes = nil
+		}
+		written = append(written, plan.Step{Write: &w})
+		inVain := w.Verb == pool.Resize && !s.Done()
+		borrowed = append(borrowed, plan.Step{Write: &pool.Write{Changes: slices.DeleteFunc(slices.Clone(w.Changes), func(c pool.Change) bool {
+			from, _ := pool.As[int](c.From)
+			to, _ := pool.As[int](c.To)
+			sizeBorrowed := o.Action == plan.Roll || inVain && to > from
+			return w.Verb == pool.Create || c.Path != pool.PathMin && c.Path != pool.PathMax && (c.Path != pool.PathDesired || !sizeBorrowed)
+		})}})
+		o.Unsettled = o.Unsettled || o.State != Running && s.unsettled()
+	}
+	o.Changed = plan.NetChanges(nil, written)
+	if o.State != Succeeded {
+		o.Left = plan.Leftovers{Marks: o.Marks, Widened: plan.NetChanges(o.Plan.Inherited.Widened, borrowed)}
+	}
+	return o
+}

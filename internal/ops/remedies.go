@@ -1,0 +1,112 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// Remedies returns the ways out of a stock-out. With a shortfall of zero, it is
+// read from the pool. What cannot be read offers no way.
+func (e *Engine) Remedies(ctx context.Context, ref pool.Ref, shortfall int) []Remedy {
+	pools, _ := e.fleet.PoolsOf(ctx, ref)
+	i := slices.IndexFunc(pools, func(p pool.Pool) bool { return p.Ref.Key() == ref.Key() })
+	if i < 0 {
+		return nil
+	}
+	p := pools[i]
+	size, _ := p.Size()
+	existing := pool.Or(p.Status.Existing, size)
+	if shortfall = cmp.Or(shortfall, size-existing); shortfall <= 0 {
+		return nil
+	}
+	return slices.Concat(otherSources(p, existing+shortfall), otherSettings(p), e.siblings(ctx, p, pools, shortfall))
+}
+
+// otherSources offers each other choice of an option that says where machines come from.
+func otherSources(p pool.Pool, size int) []Remedy {
+	var remedies []Remedy
+	for _, f := range p.Options(pool.Resize) {
+		if !f.Supply {
+			continue
+		}
+		offer := p.Caps.Offers[slices.IndexFunc(p.Caps.Offers, func(o pool.Offer) bool { return o.Option == f.Path })]
+		for _, choice := range f.Choices {
+			in := plan.Intent{Action: plan.Scale, Size: plan.Exactly(size)}
+			value, err := f.Parse(choice)
+			if err != nil || choice == offer.Default || in.Options.Set(f.Path, value) != nil {
+				continue
+			}
+			flag := strings.ReplaceAll(string(f.Path), "_", "-")
+			remedies = append(remedies, Remedy{
+				Text: pool.Clean(fmt.Sprintf("get the rest from %s %s", strings.ReplaceAll(flag, "-", " "), choice)), Ref: p.Ref, Intent: in,
+				Command: fmt.Sprintf("poolctl scale %s %d --%s %s", shellWord(p.Ref.String()), size, flag, shellWord(choice)),
+			})
+		}
+	}
+	return remedies
+}
+
+// otherSettings offers the changeable fields that name machine types and zones.
+func otherSettings(p pool.Pool) []Remedy {
+	var remedies []Remedy
+	for _, f := range p.Fields() {
+		if !f.Supply || !f.Changeable() {
+			continue
+		}
+		value := "OTHER"
+		if now := f.Format(p.Spec.Get(f.Path)); f.Kind == pool.List && now != "" {
+			value = strings.ReplaceAll(now, ", ", ",") + ",OTHER"
+		}
+		remedies = append(remedies, Remedy{
+			Text: "widen " + string(f.Path), Ref: p.Ref, Intent: plan.Intent{Action: plan.Update}, Edit: f.Path,
+			Command: fmt.Sprintf("poolctl update %s --set %s", shellWord(p.Ref.String()), shellWord(string(f.Path)+"="+value)),
+		})
+	}
+	return remedies
+}
+
+// siblings offers the cluster's other pools that could take the pods waiting for this one.
+func (e *Engine) siblings(ctx context.Context, p pool.Pool, pools []pool.Pool, shortfall int) []Remedy {
+	ctx, cancel := context.WithTimeout(ctx, e.timing.Glance)
+	defer cancel()
+	census, err := e.fleet.Census(ctx, p.Ref)
+	if err != nil {
+		return nil
+	}
+	ours := fit.Template(p, census.NodesOf(p))
+	waiting := slices.DeleteFunc(slices.Clone(census.Pending), func(pod workload.Pod) bool { return fit.Pending([]workload.Pod{pod}, ours).Pods == 0 })
+	var remedies []Remedy
+	for _, other := range pools {
+		if other.Ref == p.Ref || other.Status.State.Faulty() || plan.Possible(other, plan.Scale) != nil {
+			continue
+		}
+		if demand := fit.Pending(waiting, fit.Template(other, census.NodesOf(other))); demand.Pods > 0 {
+			more := &plan.Size{N: cmp.Or(demand.Nodes, shortfall), Relative: true}
+			remedies = append(remedies, Remedy{
+				Text: fmt.Sprintf("add %d to %s, which fits %s", more.N, other.Ref.Name, pool.Count(demand.Pods, "pending pod")),
+				Ref:  other.Ref, Intent: plan.Intent{Action: plan.Scale, Size: more},
+				Command: fmt.Sprintf("poolctl scale %s %s", shellWord(other.Ref.String()), more),
+			})
+		}
+	}
+	return remedies
+}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./,=:%+-]+$`)
+
+// shellWord quotes outside text, so that a pasted command stays one command.
+func shellWord(text string) string {
+	if text = pool.Clean(text); shellSafe.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

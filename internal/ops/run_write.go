@@ -1,0 +1,176 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// write is the one loop for every request to a cloud: check; if the effect is
+// not there, journal and send; check until it is done.
+func (r *run) write(ctx context.Context, step plan.Step, done *record) error {
+	done.Nodes = r.doomed(step)
+	var err error
+	if step.Sent {
+		err = r.adopt(step)
+	} else {
+		err = r.until(ctx, func() (string, error) { return r.attempt(ctx, step) })
+	}
+	status := r.op.current()
+	w := cmp.Or(status.sent, step.Write)
+	if allVanished := w.Verb == pool.Remove && status.sent == nil; err == nil && !allVanished {
+		done.PoolID, err = r.follow(ctx, *w, status.receipt)
+	}
+	if h, ok := errors.AsType[*halt](context.Cause(ctx)); err != nil && ok && h.state == Cancelled && status.sent != nil {
+		r.abort(*w, status.receipt)
+	}
+	return err
+}
+
+// adopt takes over the write that the resumed operation sent, receipt and all.
+func (r *run) adopt(step plan.Step) error {
+	receipt := cloud.Receipt{At: time.Now()}
+	if earlier, err := r.load(r.op.Plan.Resumes); err == nil {
+		receipt = earlier.current().receipt
+	}
+	return cmp.Or(r.record(record{Type: recordSend, Write: step.Write, Receipt: receipt}), r.record(record{Type: recordArrived}))
+}
+
+// attempt sends the write unless its effect is already there. It returns
+// something to wait for when the write should be tried again.
+func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
+	w, needed, err := r.precheck(ctx, step)
+	if err != nil || !needed {
+		return "", err
+	}
+	adapter, err := r.fleet.Cloud(r.op.Plan.Ref.Account)
+	if err != nil {
+		return "", err
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx) // the last safe point
+	}
+	sentAt := time.Now()
+	if err := r.record(record{Type: recordSend, Write: &w, Receipt: cloud.Receipt{At: sentAt}}); err != nil {
+		return "", err
+	}
+	withSecrets := w
+	withSecrets.Secrets = r.secrets
+	receipt, err := adapter.Send(r.life, r.op.Plan.Ref, withSecrets)
+	receipt.At, receipt.Accepted = sentAt, err == nil
+	if err == nil {
+		text := "accepted"
+		if receipt.RequestID != "" {
+			text += " as request " + receipt.RequestID
+		}
+		return "", r.record(record{Type: recordSent, Receipt: receipt, Text: text})
+	}
+
+	failure := cloud.AsError(err)
+	receipt.RequestID = cmp.Or(receipt.RequestID, failure.RequestID)
+	if failure.Uncertain {
+		_ = r.record(record{Type: recordSent, Receipt: receipt, Text: "no clear answer, so reading will tell: " + failure.Error()})
+		return r.settleLostReply(w, receipt)
+	}
+	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
+	switch failure.Kind {
+	case cloud.Busy:
+		return "the cloud is busy: " + failure.Error(), nil
+	case cloud.SoldOut, cloud.Quota:
+		return "", r.shortage(w, failure)
+	default:
+		return "", err
+	}
+}
+
+func (r *run) shortage(w pool.Write, failure *cloud.Error) error {
+	h := &halt{state: Failed, kind: failure.Kind, cause: failure.Error()}
+	if c, ok := w.Change(pool.PathDesired); ok {
+		want, _ := pool.As[int](c.To)
+		got := pool.Or(r.pool.Status.Existing, 0)
+		h.shortfall, h.cause = max(want-got, 0), fmt.Sprintf("got %d of %d: %s", got, want, h.cause)
+	}
+	return h
+}
+
+// settleLostReply reads until the write shows or its time to show has passed.
+// A cancel does not cut this short, since it could not say what was left.
+func (r *run) settleLostReply(w pool.Write, receipt cloud.Receipt) (string, error) {
+	patience := r.settle(r.op.Plan)
+	ctx, cancel := context.WithTimeout(r.life, patience+cmp.Or(r.op.Plan.Intent.Timeout, plan.DefaultTimeout))
+	defer cancel()
+	lostAt, arrived := time.Now(), false
+	err := r.until(ctx, func() (string, error) {
+		late := time.Since(lostAt) > patience
+		progress, err := r.check(ctx, w, receipt)
+		if arrived = progress.Phase != cloud.Unseen; err != nil || arrived || late {
+			return "", err
+		}
+		return "the reply was lost; reading to see whether the request arrived", nil
+	})
+	switch {
+	case err != nil:
+		return "", &halt{state: Interrupted, kind: cloud.KindOf(err), cause: "the reply was lost, and reading failed: " + err.Error()}
+	case arrived:
+		return "", r.record(record{Type: recordArrived, Text: "the request had arrived"})
+	case w.Once:
+		return "", errors.New("outcome unknown")
+	}
+	return "the request did not arrive, and is safe to send again", nil
+}
+
+func (r *run) check(ctx context.Context, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
+	adapter, err := r.fleet.Cloud(r.op.Plan.Ref.Account)
+	if err != nil {
+		return cloud.Progress{}, err
+	}
+	return adapter.Check(ctx, r.op.Plan.Ref, w, receipt)
+}
+
+// follow waits until the write's effect is observed, and returns the id of any pool that it made.
+func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (poolID string, err error) {
+	lastSeen := time.Now()
+	err = r.until(ctx, func() (string, error) {
+		late := time.Since(lastSeen) > r.settle(r.op.Plan)
+		progress, err := r.check(ctx, w, receipt)
+		if err != nil {
+			return "", err
+		}
+		switch poolID = cmp.Or(progress.PoolID, receipt.PoolID); {
+		case progress.Phase == cloud.Done:
+			return "", nil
+		case progress.Phase == cloud.Failed:
+			_ = r.record(record{Type: recordFailed, PoolID: poolID})
+			return "", &halt{state: Failed, kind: progress.Kind, shortfall: progress.Shortfall, cause: cmp.Or(progress.Detail, "the cloud reports a failure")}
+		case progress.Phase == cloud.Working:
+			lastSeen = time.Now()
+			return cmp.Or(progress.Detail, "the cloud is at work"), nil
+		case late:
+			return "", &halt{state: Failed, cause: "the cloud took the request but does not show it: it was dropped, or someone has changed it back"}
+		}
+		return "for the cloud to show the change", nil
+	})
+	return poolID, err
+}
+
+// abort cancels the cloud's own task where that is possible and safe.
+func (r *run) abort(w pool.Write, receipt cloud.Receipt) {
+	adapter, err := r.fleet.Cloud(r.op.Plan.Ref.Account)
+	if err == nil && w.Once && w.Verb != pool.Upgrade {
+		err = errors.New("it cannot safely be cut short")
+	}
+	if err == nil {
+		err = adapter.Abort(r.life, r.op.Plan.Ref, w, receipt)
+	}
+	if err != nil {
+		r.notef("the cloud goes on with the %s that it has: %v", w.Verb, err)
+	} else {
+		r.notef("the cloud was asked to cancel its task; what it has done stays")
+	}
+}

@@ -1,0 +1,182 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
+)
+
+// serve is a runner's whole life. Nothing is changed before acknowledge is called.
+func (e *Engine) serve(ctx context.Context, encoded []byte, acknowledge func([]byte)) {
+	r, err := e.begin(ctx, encoded)
+	var ack acknowledgement
+	if refusal, ok := errors.AsType[*plan.Refusal](err); ok {
+		ack.Refusal = refusal
+	} else if err != nil {
+		ack.Error = cloud.AsError(err)
+	} else {
+		ack.ID = r.op.ID
+	}
+	reply, _ := json.Marshal(ack) // plain data
+	acknowledge(reply)
+	if err == nil {
+		r.execute(ctx)
+		e.prune()
+	}
+}
+
+func (e *Engine) begin(ctx context.Context, encoded []byte) (_ *run, err error) {
+	var asked request
+	if err := json.Unmarshal(encoded, &asked); err != nil {
+		return nil, errors.New("the runner's request was cut short")
+	}
+	r := &run{Engine: e, secrets: asked.Secrets}
+	defer func() {
+		if err != nil {
+			r.unlock()
+		}
+	}()
+	p := asked.Plan
+	if err := e.admit(p, asked.Consent); err != nil {
+		return nil, err
+	}
+	if err := r.lock(p); err != nil {
+		return nil, err
+	}
+	if err := r.verify(ctx, p, asked.Consent); err != nil {
+		return nil, err
+	}
+
+	now := time.Now().UTC()
+	start := record{Type: recordStart, At: now, Version: journalVersion, Who: e.who, Plan: &p, Consent: &asked.Consent}
+	r.op = Operation{ID: now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]), State: Running}
+	line, err := json.Marshal(start)
+	if err != nil {
+		return nil, err
+	}
+	if r.journal, err = e.store.CreateJournal(r.op.ID, line); err != nil {
+		return nil, &plan.Refusal{Reason: "nothing was sent: " + err.Error()}
+	}
+	r.op.apply(start)
+	return r, nil
+}
+
+func (r *run) lock(p plan.Plan) error {
+	for _, key := range lockKeys(p) {
+		lock, err := r.store.TryLock(key)
+		if errors.Is(err, store.ErrLocked) {
+			refusal := &plan.Refusal{Reason: p.Ref.String() + " is busy with an operation that is just starting", Stale: true}
+			all, _ := r.List(Filter{}) // only to name it
+			if i := slices.IndexFunc(all, func(o Operation) bool { return o.State == Running && contend(p, o.Plan) }); i >= 0 {
+				refusal.Reason = busy(all[i])
+			}
+			return refusal
+		}
+		if err != nil {
+			return &plan.Refusal{Reason: "nothing was sent: " + err.Error()}
+		}
+		r.locks = append(r.locks, lock)
+	}
+	return nil
+}
+
+func (r *run) unlock() {
+	for _, lock := range r.locks {
+		lock.Unlock()
+	}
+	r.locks = nil
+}
+
+// verify refuses a plan that has gone stale while it waited for its confirmation.
+func (r *run) verify(ctx context.Context, p plan.Plan, consent plan.Consent) (err error) {
+	if id := cmp.Or(p.Resumes, p.Undoes); id != "" {
+		if earlier, err := r.Get(id); err == nil && earlier.FollowedBy != "" {
+			return plan.Refusef("%s has been taken up by %s meanwhile", id, earlier.FollowedBy)
+		}
+	}
+	r.pool = r.standIn(p.Ref)
+	writes := slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Write != nil && !s.Sent })
+	switch {
+	case p.Intent.Action == plan.Create && writes:
+		_, err = r.vacancy(ctx, p.Ref, false)
+	case p.Ref.ID != "" && (writes || p.Has(plan.StepAwaitReady, plan.StepHold)):
+		if r.pool, err = r.fleet.Get(ctx, p.Ref); err == nil {
+			r.fresh = true
+			err = cmp.Or(unchanged(p, r.pool.Spec), r.admitRenamed(p, consent))
+		}
+	}
+	if err != nil || !p.Has(plan.StepCordon, plan.StepUncordon, plan.StepDrain) {
+		return err
+	}
+	nodes, err := onCluster(ctx, r.Engine, p.Ref, (*kube.Client).Nodes)
+	if err != nil {
+		return err
+	}
+	_, err = present(p.Nodes(), nodes)
+	return err
+}
+
+// admitRenamed brings to bear any guard that the pool has been renamed into.
+func (r *run) admitRenamed(p plan.Plan, consent plan.Consent) error {
+	p.Reach = slices.Clone(p.Reach)
+	p.Reach[0].Ref = r.pool.Ref
+	return r.admit(p, consent)
+}
+
+// unchanged demands each field's very From value, even where someone has set
+// it to the plan's To: two plans for "+1" must not both succeed with one machine.
+func unchanged(p plan.Plan, live pool.Spec) error {
+	seen := map[pool.Path]bool{}
+	for _, s := range p.Steps {
+		if s.Write == nil {
+			continue
+		}
+		for _, c := range s.Write.Changes {
+			counted := c.Path == pool.PathDesired && s.Write.Verb != pool.Resize && p.SizeBy == pool.ByBounds
+			if now := live.Get(c.Path); !seen[c.Path] && !s.Sent && !c.Secret && !counted && now != c.From {
+				return stale(c, now)
+			}
+			seen[c.Path] = true
+		}
+	}
+	return nil
+}
+
+func stale(c pool.Change, now pool.Value) error {
+	return stalef("%s is now %s, not %s as in the plan", pool.Clean(string(c.Path)), c.Path.Show(now), c.Path.Show(c.From))
+}
+
+func stalef(format string, args ...any) error {
+	return &plan.Refusal{Reason: "the plan is stale: " + fmt.Sprintf(format, args...), Stale: true}
+}
+
+// present returns those of the wanted nodes that still exist. One that has
+// given its name to another makes the plan stale.
+func present(wanted []pool.NodeRef, nodes []pool.Node) ([]pool.Node, error) {
+	byName := make(map[string]pool.Node, len(nodes))
+	for _, node := range nodes {
+		byName[node.Name] = node
+	}
+	var found []pool.Node
+	for _, ref := range wanted {
+		switch node, ok := byName[ref.Name]; {
+		case ok && node.UID != ref.UID:
+			return nil, stalef("%s is now another machine", ref.Name)
+		case ok:
+			found = append(found, node)
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,133 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// PrepareUndo makes the reverse plan of an operation that has ended, and of
+// those that it resumed. It refuses a field that someone has changed since.
+func (e *Engine) PrepareUndo(ctx context.Context, id string, drain plan.DrainOptions) (plan.Plan, error) {
+	chain, err := e.chain(id)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	op := chain[len(chain)-1]
+	ref, in := op.Plan.Ref, plan.Intent{Action: plan.Undo, Release: op.Marks, Drain: drain}
+	var changed []plan.Step
+	for _, link := range chain {
+		changed = append(changed, plan.Step{Write: &pool.Write{Changes: link.Changed}})
+		in.Recordon = append(in.Recordon, link.Uncordoned...)
+	}
+	in.Changes = reversed(plan.NetChanges(nil, changed))
+
+	switch op.Action {
+	case plan.Create:
+		if ref.ID = op.CreatedID; ref.ID == "" {
+			return plan.Plan{}, plan.Refusef("%s did not see its pool appear; if %s exists, delete it", op.ID, ref)
+		}
+		in = plan.Intent{Action: plan.Delete, Drain: drain}
+	case plan.Delete:
+		if op.State == Succeeded {
+			return plan.Plan{}, plan.Refusef("a deleted pool cannot come back; create it again with apply")
+		}
+	case plan.Attach:
+		return plan.Plan{}, plan.Refusef("erased disks cannot come back; to take those machines out, use remove")
+	case plan.Upgrade:
+		return plan.Plan{}, plan.Refusef("no cloud can undo an upgrade")
+	default:
+	}
+	p, err := e.prepare(ctx, ref, in, nil)
+	p.Undoes, p.Notes = op.ID, append(p.Notes, irreversible(chain)...)
+	return p, err
+}
+
+// PreparePutBack plans to put back only what an unfinished operation left:
+// its cordons, the bounds that it widened and the machines that it asked for in vain.
+func (e *Engine) PreparePutBack(ctx context.Context, id string) (plan.Plan, error) {
+	op, err := e.Get(id)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	if !op.Resumable() {
+		return plan.Plan{}, plan.Refusef("%s has left nothing to put back: %s", op.ID, whyClosed(op))
+	}
+	p := plan.Plan{Ref: op.Plan.Ref, Cloud: op.Plan.Cloud, Intent: plan.Intent{Action: plan.PutBack}, Changes: []pool.Change{}, ReadAt: time.Now()}
+	if !op.Left.Empty() {
+		p, err = e.prepare(ctx, op.Plan.Ref, plan.Intent{Action: plan.PutBack, Changes: reversed(op.Left.Widened), Release: op.Left.Marks}, nil)
+	}
+	p.Undoes = op.ID
+	return closing(p), err
+}
+
+// chain returns an ended operation after those that it resumed, oldest first.
+func (e *Engine) chain(id string) ([]Operation, error) {
+	op, err := e.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	if op.State == Running || op.FollowedBy != "" || op.Action == "" {
+		return nil, plan.Refusef("%s cannot be undone: %s", op.ID, whyClosed(op))
+	}
+	chain := []Operation{op}
+	for op.Plan.Resumes != "" && !slices.ContainsFunc(chain, func(o Operation) bool { return o.ID == op.Plan.Resumes }) {
+		if op, err = e.load(op.Plan.Resumes); err != nil {
+			break // pruned
+		}
+		chain = append(chain, op)
+	}
+	slices.Reverse(chain)
+	return chain, nil
+}
+
+func reversed(changes []pool.Change) []pool.Change {
+	var back []pool.Change
+	for _, c := range changes {
+		if !c.Secret {
+			c.From, c.To = c.To, c.From
+			back = append(back, c)
+		}
+	}
+	return back
+}
+
+// irreversible says what an undo cannot bring back.
+func irreversible(chain []Operation) []pool.Note {
+	var removed, secrets []string
+	evicted := false
+	for _, op := range chain {
+		for i, s := range op.Steps {
+			evicted = evicted || op.Plan.Steps[i].Kind == plan.StepDrain && !s.Started.IsZero()
+			if s.sent == nil || s.sent.Verb == pool.Create {
+				continue
+			}
+			if s.sent.Verb == pool.Remove {
+				for _, m := range s.sent.Targets {
+					removed = append(removed, m.Label())
+				}
+			} else if op.Plan.Steps[i].Undrained {
+				removed = append(removed, "those that the cloud picked")
+			}
+			for _, c := range s.sent.Changes {
+				if c.Secret {
+					secrets = append(secrets, string(c.Path))
+				}
+			}
+		}
+	}
+	var notes []pool.Note
+	if removed != nil {
+		notes = append(notes, pool.Notef(pool.Warning, "deleted machines cannot come back, only new ones: %s", pool.Clean(pool.Few(removed))))
+	}
+	if evicted {
+		notes = append(notes, pool.Notef(pool.Info, "evicted pods stay where they went, and lost ones stay lost"))
+	}
+	if secrets != nil {
+		notes = append(notes, pool.Notef(pool.Warning, "the old value of a secret is not known, so %s stays as it is", pool.Clean(pool.Few(secrets))))
+	}
+	return notes
+}

@@ -1,0 +1,86 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// Summary says in a few words what the operation is about.
+func (o Operation) Summary() string { return summarize(o.Plan) }
+
+func summarize(p plan.Plan) string {
+	switch in := p.Intent; {
+	case in.Action == plan.Create, in.Action == plan.Delete:
+		return "the pool"
+	case in.Action == plan.Attach:
+		return pool.Count(len(in.Instances), "machine")
+	case in.Action == plan.Upgrade && in.Version != "":
+		return "to " + pool.Clean(in.Version)
+	case in.Action != plan.Scale && len(in.Nodes.Names) == 1 && len(in.Changes) == 0:
+		return pool.Clean(in.Nodes.Names[0])
+	case in.Action != plan.Scale && len(in.Nodes.Names) > 0 && len(in.Changes) == 0:
+		return pool.Count(len(in.Nodes.Names), "node")
+	case len(p.Changes) == 1:
+		return p.Changes[0].String()
+	case len(p.Changes) > 1:
+		return fmt.Sprintf("%s and %d more", p.Changes[0], len(p.Changes)-1)
+	case len(p.Steps) > 0:
+		return p.Steps[0].Verb + " " + p.Steps[0].Text
+	}
+	return ""
+}
+
+func (o Operation) currentIndex() int {
+	return slices.IndexFunc(o.Steps, func(s StepStatus) bool { return !s.Done() })
+}
+
+func (o Operation) current() StepStatus {
+	if i := o.currentIndex(); i >= 0 {
+		return o.Steps[i]
+	}
+	return StepStatus{}
+}
+
+// Status is one line: the current step and what it waits for, or why the operation stopped.
+func (o Operation) Status() string {
+	i := o.currentIndex()
+	switch {
+	case o.State == Succeeded:
+		return "done"
+	case o.State != Running || o.Cause != "":
+		return o.Cause
+	case o.Cancelling:
+		return "stopping at the next safe point"
+	case i < 0:
+		return "finishing"
+	}
+	step := o.Plan.Steps[i]
+	line := step.Verb + " " + step.Text
+	if detail := o.Steps[i].Detail; detail != "" {
+		line = step.Verb + ": " + detail
+	}
+	if len(o.Steps) > 1 {
+		line = fmt.Sprintf("%d/%d %s", i+1, len(o.Steps), line)
+	}
+	return pool.Clean(line)
+}
+
+// Leftovers says what the operation has not put back.
+func (o Operation) Leftovers() []string {
+	var lines []string
+	if nodes := o.Left.Cordoned; len(nodes) > 0 {
+		lines = append(lines, "cordoned: "+pool.Clean(strings.Join(plan.NodeNames(nodes), ", ")))
+	}
+	if nodes := o.Left.Held; len(nodes) > 0 {
+		lines = append(lines, "kept from the autoscaler: "+pool.Count(len(nodes), "node"))
+	}
+	for _, c := range o.Left.Widened {
+		was, now := c.Texts()
+		lines = append(lines, fmt.Sprintf("%s is %s, and was %s", c.Path, now, was))
+	}
+	return lines
+}
