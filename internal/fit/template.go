@@ -3,7 +3,6 @@ package fit
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/poolctl/internal/pool"
 )
@@ -32,10 +31,4 @@ func Template(p pool.Pool, nodes []pool.Node) pool.Node {
 		}
 	}
 	return next
-}
-
-// passing reports whether a taint tells of one node's condition rather than of its pool.
-func passing(taint pool.Taint) bool {
-	return slices.ContainsFunc([]string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeleted", "DeletionCandidate", "karpenter.sh/disrupted"},
-		func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 }

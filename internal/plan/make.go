@@ -70,9 +70,9 @@ func newBuilder(ctx context.Context, in Intent, live Live, reviewer pool.Reviewe
 		members: slices.DeleteFunc(slices.Clone(live.Members), pool.Member.Leaving),
 		reach:   Reach{Ref: p.Ref, Lock: cmp.Or(p.Caps.Lock, p.Ref.ID)},
 		plan: Plan{
-Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, SizeBy: p.Caps.SizeBy, Settle: p.Caps.Settle,
-Intent: in, Steps: []Step{},
-},
+			Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, SizeBy: p.Caps.SizeBy, Settle: p.Caps.Settle,
+			Intent: in, Steps: []Step{},
+		},
 	}
 	if live.Resume != nil {
 		b.plan.Inherited, b.plan.Baseline = live.Resume.Left, live.Resume.Baseline

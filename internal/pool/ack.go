@@ -5,7 +5,7 @@ type ACK struct {
 	Name            *string           `json:"name,omitempty" wire:"nodepool_info.name" tf:"node_pool_name" effect:"live" identity:"true" format:"ack-name" help:"The pool's name."`
 	ResourceGroupID *string           `json:"resource_group_id,omitempty" wire:"nodepool_info.resource_group_id" effect:"new" help:"Resource group that new instances belong to."`
 	ScalingGroupID  *string           `json:"scaling_group_id,omitempty" wire:"scaling_group.scaling_group_id" effect:"read" help:"The Auto Scaling group behind the pool."`
-	VSwitchIDs      []string          `json:"vswitch_ids,omitempty" wire:"scaling_group.vswitch_ids" effect:"new" count:"1..8" help:"vSwitches, and so zones, for new nodes, the preferred one first."`
+	VSwitchIDs      []string          `json:"vswitch_ids,omitempty" supply:"true" wire:"scaling_group.vswitch_ids" effect:"new" count:"1..8" help:"vSwitches, and so zones, for new nodes, the preferred one first."`
 	MultiAZPolicy   *string           `json:"multi_az_policy,omitempty" wire:"scaling_group.multi_az_policy" effect:"new" choices:"PRIORITY|BALANCE|COST_OPTIMIZED" help:"How nodes are spread over the vSwitches."`
 	ScalingPolicy   *string           `json:"scaling_policy,omitempty" wire:"scaling_group.scaling_policy" effect:"new" choices:"release|recycle" help:"Whether scaling in releases instances or only stops them."`
 	DeploymentSetID *string           `json:"deployment_set_id,omitempty" wire:"scaling_group.deploymentset_id" effect:"new" help:"Deployment set that spreads instances over hosts."`

@@ -6,7 +6,7 @@ type CCE struct {
 	Zone *string `json:"zone,omitempty" wire:"spec.nodeTemplate.az" tf:"availability_zone" effect:"fixed" why:"CCE fixes it; add a scale group for another zone" hints:"random" help:"Availability zone of the default scale group."`
 
 	Autoscaling CCEAutoscaling  `json:"autoscaling,omitzero" wire:"spec.autoscaling" effect:"live"`
-	ScaleGroups []CCEScaleGroup `json:"scale_groups,omitempty" wire:"spec.extensionScaleGroups" tf:"extension_scale_groups" effect:"live" help:"Further flavors and zones that the pool can grow in. Removing one deletes its nodes."`
+	ScaleGroups []CCEScaleGroup `json:"scale_groups,omitempty" supply:"true" wire:"spec.extensionScaleGroups" tf:"extension_scale_groups" effect:"live" help:"Further flavors and zones that the pool can grow in. Removing one deletes its nodes."`
 
 	RootVolume  CCEVolume   `json:"root_volume,omitzero" wire:"spec.nodeTemplate.rootVolume" effect:"new"`
 	DataVolumes []CCEVolume `json:"data_volumes,omitempty" wire:"spec.nodeTemplate.dataVolumes" effect:"new" help:"Data disks; the first holds the container runtime's and the kubelet's files."`
@@ -85,7 +85,7 @@ type CCEBilling struct {
 
 // CCEOptions are the arguments of its calls.
 type CCEOptions struct {
-	ScaleGroup    []string `json:"scale_group,omitempty" verbs:"resize" help:"CCE scale groups to grow, or the one to shrink."`
+	ScaleGroup    []string `json:"scale_group,omitempty" supply:"true" verbs:"resize" help:"CCE scale groups to grow, or the one to shrink."`
 	ScalePolicy   *string  `json:"scale_policy,omitempty" verbs:"resize" choices:"Random|AZBalance" help:"How CCE spreads new nodes over several scale groups."`
 	CapacityCheck *string  `json:"capacity_check,omitempty" verbs:"resize" choices:"instant|async" help:"Whether CCE checks stock and quota during the call or after it."`
 	Billing       *string  `json:"billing,omitempty" verbs:"resize" choices:"pay-per-use|prepaid" help:"Billing of the new CCE nodes, in place of the pool's."`

@@ -42,6 +42,9 @@ type Field struct {
 	// Identity marks the field that tells a record from its neighbours, or a
 	// pool from its clone. Tag identity.
 	Identity bool
+	// Supply marks a field that says what machines to get or where, and so
+	// offers a way out of a stock-out. Tag supply.
+	Supply bool
 	// Terraform is the attribute's name there. Tag tf; the key by default.
 	Terraform string
 	// Wire is the place in the cloud's JSON, with options after commas; see

@@ -85,6 +85,7 @@ func fromTags(member reflect.StructField, parent Field) Field {
 		Why:       cmp.Or(tag("why"), parent.Why),
 		Secret:    tag("secret") == "true",
 		Identity:  tag("identity") == "true",
+		Supply:    tag("supply") == "true",
 		Terraform: nest(parent.Terraform, tag("tf"), key),
 		Wire:      nest(parent.Wire, tag("wire"), key),
 		Limits:    limitsFromTags(tag),

@@ -11,7 +11,7 @@ import (
 // The struct tags are the one declaration of each field; see Field.
 type Spec struct {
 	Size          Size              `json:"size,omitzero"`
-	InstanceTypes []string          `json:"instance_types,omitempty" help:"Machine types for new nodes, the preferred one first."`
+	InstanceTypes []string          `json:"instance_types,omitempty" supply:"true" help:"Machine types for new nodes, the preferred one first."`
 	Image         *string           `json:"image,omitempty" help:"Operating system image for new nodes."`
 	Labels        map[string]string `json:"labels,omitempty" format:"label" help:"Kubernetes labels on the pool's nodes."`
 	Taints        Taints            `json:"taints,omitempty" help:"Kubernetes taints on the pool's nodes, each key=value:Effect."`

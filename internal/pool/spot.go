@@ -30,7 +30,7 @@ type SpotStrategy struct {
 
 // SpotCompute is where machines run, and of what types. The preemptible types are the common instance_types.
 type SpotCompute struct {
-	Zones                []string         `json:"zones,omitempty" wire:"availabilityZones" tf:"/availability_zones" help:"Zones for new machines."`
+	Zones                []string         `json:"zones,omitempty" supply:"true" wire:"availabilityZones" tf:"/availability_zones" help:"Zones for new machines."`
 	PreferredZones       []string         `json:"preferred_zones,omitempty" wire:"preferredAvailabilityZones" tf:"/preferred_availability_zones" help:"Those of the zones to try first."`
 	Subnets              []SpotSubnet     `json:"subnets,omitempty" tf:"/subnets" help:"Subnets, by region."`
 	OnDemandType         *string          `json:"on_demand_type,omitempty" wire:"instanceTypes.ondemand" tf:"/instance_types_ondemand" help:"Machine type of on-demand machines."`
