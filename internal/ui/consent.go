@@ -1,0 +1,144 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/plan"
+)
+
+// consent is the part of a plan's screen that asks for what a plain yes does not cover.
+type consent struct {
+	// risks are agreed to one by one.
+	risks  []plan.Need
+	agreed []bool
+	// names are the needs that a typed name meets.
+	names        []plan.Need
+	name, reason *input
+	mustExplain  bool
+	// focus is a risk's index, or one of the rows that follow the risks.
+	focus int
+}
+
+func (c *consent) reasonRow() int { return len(c.risks) }
+func (c *consent) lastRow() int   { return len(c.risks) + 1 }
+
+// reset starts afresh for a new plan; only the reason carries over.
+func (c *consent) reset(needs []plan.Need) {
+	*c = consent{name: newInput(""), reason: c.reason}
+	for _, need := range needs {
+		switch {
+		case need.Kind.Explicit():
+			c.risks, c.agreed = append(c.risks, need), append(c.agreed, false)
+			c.mustExplain = c.mustExplain || need.Kind == plan.GuardSize
+		case need.Name != "":
+			c.names = append(c.names, need)
+		}
+	}
+	c.advance()
+}
+
+// advance moves to the first row that still wants an answer.
+func (c *consent) advance() {
+	switch c.focus = slices.Index(c.agreed, false); {
+	case c.focus >= 0:
+	case c.mustExplain && strings.TrimSpace(c.reason.text()) == "":
+		c.focus = c.reasonRow()
+	default:
+		c.focus = c.lastRow()
+	}
+}
+
+func (c *consent) given() plan.Consent {
+	given := plan.Consent{AtTerminal: true, TypedName: c.name.text(), Reason: strings.TrimSpace(c.reason.text())}
+	for i, risk := range c.risks {
+		// A kind is granted only if every risk of that kind was agreed to.
+		refused := false
+		for j, other := range c.risks {
+			refused = refused || other.Kind == risk.Kind && !c.agreed[j]
+		}
+		if c.agreed[i] && !refused && !slices.Contains(given.Granted, risk.Kind) {
+			given.Granted = append(given.Granted, risk.Kind)
+		}
+	}
+	return given
+}
+
+// point moves to what is missing, and says what that is.
+func (c *consent) point(unmet plan.Need) string {
+	switch c.advance(); c.focus {
+	case c.lastRow():
+		return "Type " + unmet.Name + " to confirm."
+	case c.reasonRow():
+		return "Going past a guard needs a reason."
+	}
+	return "This plan needs more than a yes: space agrees to the selected risk."
+}
+
+func (c *consent) typing() *input {
+	switch {
+	case c.focus == c.reasonRow():
+		return c.reason
+	case c.focus == c.lastRow() && len(c.names) > 0:
+		return c.name
+	}
+	return nil
+}
+
+func (c *consent) actions(start func()) actions {
+	rows := c.lastRow() + 1
+	few := len(c.risks) == 0
+	offered := actions{
+		cmdConfirm:     {run: start, quiet: c.focus != c.lastRow()},
+		cmdNextRow:     {run: func() { c.focus = (c.focus + 1) % rows }, quiet: few},
+		cmdPreviousRow: {run: func() { c.focus = (c.focus + rows - 1) % rows }},
+		cmdReason:      {run: func() { c.focus = c.reasonRow() }, quiet: c.focus == c.reasonRow()},
+	}
+	switch {
+	case c.focus == c.reasonRow():
+		offered[cmdSubmit] = action{run: c.advance, label: "keep reason"}
+	case c.focus < c.reasonRow():
+		offered[cmdMark] = action{run: func() {
+			if c.agreed[c.focus] = !c.agreed[c.focus]; c.agreed[c.focus] {
+				c.advance()
+			}
+		}}
+	case len(c.names) > 0:
+		offered[cmdSubmit] = action{run: start}
+	}
+	return offered
+}
+
+// draw keeps to about height lines; when that is tight, only the selected risk is given in full.
+func (c *consent) draw(width, height int) []line {
+	var blocks [][]line
+	for i, risk := range c.risks {
+		blocks = append(blocks, hang(width, cat(pointer(c.focus == i), checkbox(c.agreed[i])), warn, capital(risk.Text)))
+	}
+	if len(slices.Concat(blocks...)) > height-3 {
+		for i := range blocks {
+			if i != c.focus {
+				blocks[i] = atMost(1, blocks[i])
+			}
+		}
+	}
+	lines := slices.Concat(blocks...)
+	entry := func(row int, label string, in *input) line {
+		prompt := cat(pointer(c.focus == row), emphasis(c.focus == row).of(label))
+		if c.focus == row {
+			return cat(prompt, in.draw(width-prompt.width()))
+		}
+		return cat(prompt, plain.of(in.text()))
+	}
+	if c.mustExplain || c.focus == c.reasonRow() || c.reason.text() != "" {
+		lines = append(lines, entry(c.reasonRow(), "Reason: ", c.reason))
+	}
+	if len(c.names) == 0 {
+		last := c.focus == c.lastRow()
+		return append(lines, cat(pointer(last), emphasis(last).of("Press y to confirm.")))
+	}
+	for _, need := range c.names {
+		lines = append(lines, hang(width, gap(2), warn, capital(need.Text)+".")...)
+	}
+	return append(lines, entry(c.lastRow(), "Type "+c.names[0].Name+" to confirm: ", c.name))
+}

@@ -1,0 +1,237 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// dialog asks for a few values before a plan is made.
+type dialog struct {
+	shell *shell
+	title string
+	// intro is drawn above the rows, and outlook below them.
+	intro, outlook func(width int) []line
+	rows           []*question
+	cursor         cursor
+	// submit is called once every row reads without error.
+	submit func() error
+	verb   string // for Enter, in place of "show plan"
+}
+
+// question is one row of a dialog.
+type question struct {
+	label, help string
+	in          *input
+	// blank is shown while the row is empty.
+	blank   string
+	choices []string
+	closed  bool
+	// read checks the text, and stores the value wherever it belongs.
+	read func(text string) error
+}
+
+func textQuestion(label, help, text string, read func(string) error) *question {
+	q := &question{label: label, help: help, in: newInput(text), read: read}
+	q.in.proposed = true
+	return q
+}
+
+func (q *question) or(blank string) *question {
+	q.blank = blank
+	return q
+}
+
+func (q *question) among(choices ...string) *question {
+	q.choices, q.closed = choices, true
+	return q
+}
+
+func store(into *string) func(string) error {
+	return func(text string) error {
+		*into = text
+		return nil
+	}
+}
+
+func switchQuestion(label, help string, into *bool) *question {
+	words := map[bool]string{false: "no", true: "yes"}
+	return textQuestion(label, help, words[*into], func(text string) error {
+		*into = text == words[true]
+		return nil
+	}).among(words[false], words[true])
+}
+
+// countQuestion stores nil while the row is empty.
+func countQuestion(label, help string, into **int) *question {
+	return textQuestion(label, help, number(*into), func(text string) error {
+		if *into = nil; text == "" {
+			return nil
+		}
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 0 || n > pool.MaxSize {
+			return fmt.Errorf("must be a whole number from 0 to %d", pool.MaxSize)
+		}
+		*into = &n
+		return nil
+	})
+}
+
+func durationQuestion(label, help string, into **time.Duration) *question {
+	var text string
+	if *into != nil {
+		text = (*into).String()
+	}
+	return textQuestion(label, help, text, func(text string) error {
+		if *into = nil; text == "" {
+			return nil
+		}
+		d, err := time.ParseDuration(text)
+		if err != nil || d < 0 {
+			return errors.New("must be a time such as 30s or 10m")
+		}
+		*into = &d
+		return nil
+	})
+}
+
+// fieldQuestion asks for a declared field.
+func fieldQuestion(f pool.Field, value pool.Value, keep func(pool.Value) error) *question {
+	q := textQuestion(string(f.Path), f.Help+"\n"+capital(describeInput(f))+".", f.Format(value), func(text string) error {
+		value, err := readField(f, text)
+		if err != nil {
+			return err
+		}
+		return keep(value)
+	})
+	if q.choices, q.closed = choicesOf(f); q.choices != nil {
+		q.choices, q.help = append([]string{""}, q.choices...), f.Help
+	}
+	return q.or("unset")
+}
+
+// optionQuestions asks for the call options that the pool offers for any of the verbs.
+func optionQuestions(p pool.Pool, into *pool.Options, verbs ...pool.Verb) []*question {
+	var rows []*question
+	for _, f := range offeredOptions(p, verbs...) {
+		q := fieldQuestion(f, into.Get(f.Path), func(v pool.Value) error { return into.Set(f.Path, v) })
+		rows = append(rows, q.or(optionDefault(p, f)))
+	}
+	return rows
+}
+
+func offeredOptions(p pool.Pool, verbs ...pool.Verb) []pool.Field {
+	var fields []pool.Field
+	for _, verb := range verbs {
+		for _, f := range p.Options(verb) {
+			if !slices.ContainsFunc(fields, func(other pool.Field) bool { return other.Path == f.Path }) {
+				fields = append(fields, f)
+			}
+		}
+	}
+	return fields
+}
+
+func optionDefault(p pool.Pool, f pool.Field) string {
+	for _, offer := range p.Caps.Offers {
+		if offer.Option == f.Path && offer.Default != "" {
+			return "default: " + offer.Default
+		}
+	}
+	return "default"
+}
+
+func (q *question) problem() error { return q.read(strings.TrimSpace(q.in.text())) }
+
+func (d *dialog) place() place { return inDialog }
+
+func (d *dialog) typing() *input {
+	if q := d.rows[d.cursor.at]; !q.closed {
+		return q.in
+	}
+	return nil
+}
+
+func (d *dialog) actions() actions {
+	offered := actions{cmdSubmit: {run: d.enter, label: d.verb}, cmdBack: {run: func() { d.shell.close(d) }, label: "cancel"}}
+	if n := len(d.rows); n > 1 {
+		offered[cmdNextRow] = action{run: func() { d.cursor.at = (d.cursor.at + 1) % n }}
+		offered[cmdPreviousRow] = action{run: func() { d.cursor.at = (d.cursor.at + n - 1) % n }}
+	}
+	if q := d.rows[d.cursor.at]; len(q.choices) > 0 && (q.closed || slices.Contains(q.choices, q.in.text())) {
+		offered[cmdNextChoice] = action{run: func() { q.in.set(step(q.choices, q.in.text(), 1)) }}
+		offered[cmdPreviousChoice] = action{run: func() { q.in.set(step(q.choices, q.in.text(), -1)) }}
+	}
+	return offered
+}
+
+func (d *dialog) enter() {
+	for i, q := range d.rows {
+		if err := q.problem(); err != nil {
+			d.cursor.at = i
+			d.shell.fail(fmt.Errorf("%s: %w", q.label, err))
+			return
+		}
+	}
+	if err := d.submit(); err != nil {
+		d.shell.fail(err)
+	}
+}
+
+func (d *dialog) draw(width, height int) []line {
+	head := hang(width, nil, strong, d.title)
+	if d.intro != nil {
+		head = append(head, d.intro(width)...)
+	}
+	labelWidth := 0
+	for _, q := range d.rows {
+		labelWidth = max(labelWidth, len(q.label))
+	}
+	rows := make([]line, len(d.rows))
+	for i, q := range d.rows {
+		label := cat(pointer(i == d.cursor.at), emphasis(i == d.cursor.at).of(q.label).fit(labelWidth+3))
+		rows[i] = cat(label, q.draw(width-label.width(), i == d.cursor.at))
+		if err := q.problem(); err != nil && q.in.text() != "" {
+			rows[i] = spaced(2, rows[i], bad.of("! "+err.Error()))
+		}
+	}
+	foot := d.rows[d.cursor.at].explain(width)
+	if d.outlook != nil {
+		foot = paragraphs(foot, d.outlook(width))
+	}
+	from, to := d.cursor.window(len(rows), max(height-len(head)-8, 3))
+	shown := rows[from:to:to]
+	if pages := d.cursor.pages(len(rows)); pages != nil {
+		shown = append(shown, cat(gap(2), pages))
+	}
+	return paragraphs(head, shown, foot)
+}
+
+func (q *question) draw(width int, focused bool) line {
+	text := q.in.text()
+	blank := when(text == "", faint.of(q.blank))
+	switch {
+	case focused && q.closed:
+		return cat(accent.of("< "), strong.of(text), blank, accent.of(" >"))
+	case focused:
+		return spaced(1, q.in.draw(width), blank)
+	}
+	return cat(plain.of(text), blank)
+}
+
+func (q *question) explain(width int) []line {
+	lines := hang(width, gap(2), faint, q.help)
+	if named := slices.DeleteFunc(slices.Clone(q.choices), func(c string) bool { return c == "" }); len(named) > 0 {
+		lead := "Type it, or step through: "
+		if q.closed {
+			lead = "One of: "
+		}
+		lines = append(lines, atMost(2, hang(width, gap(2), faint, lead+strings.Join(named, ", ")))...)
+	}
+	return lines
+}

@@ -1,0 +1,196 @@
+package ui
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+func (f *form) get(row formRow) pool.Value {
+	if row.kind == optionRow {
+		return f.options.Get(row.field.Path)
+	}
+	return f.draft.Get(row.field.Path)
+}
+
+func (f *form) set(row formRow, value pool.Value) error {
+	defer f.update()
+	switch path := row.field.Path; {
+	case row.kind == optionRow:
+		return f.options.Set(path, value)
+	case !row.field.Secret && value == f.draft.Pool().Spec.Get(path):
+		f.draft.Revert(path) // to the letter, where Assign would tidy the cloud's spelling
+		return nil
+	default:
+		return f.draft.Assign(path, value)
+	}
+}
+
+func (f *form) rowActions(row formRow) actions {
+	offered := actions{cmdUnset: {run: func() { f.report(f.set(row, pool.Unset)) }}}
+	switch choices, closed := choicesOf(row.field); {
+	case row.kind == mapRow:
+		offered[cmdOpen] = action{label: "add", run: func() { f.addEntry(row) }}
+	case row.kind == recordsRow:
+		offered[cmdOpen] = action{label: "add", run: func() { f.openRecord(row, len(pool.Items(f.get(row)))) }}
+	case row.kind == recordRow:
+		offered[cmdOpen] = action{run: func() { f.openRecord(row, row.index) }}
+		offered[cmdUnset] = action{label: "remove", run: func() {
+			f.report(f.set(row, pool.ValueOf(slices.Delete(pool.Items(f.get(row)), row.index, row.index+1))))
+		}}
+	case len(choices) > 0:
+		choose := func(by int) action {
+			return action{run: func() {
+				value, err := row.field.Parse(step(choices, row.field.Format(f.get(row)), by))
+				f.report(errors.Join(err, f.set(row, value)))
+			}}
+		}
+		offered[cmdNextChoice], offered[cmdPreviousChoice] = choose(1), choose(-1)
+		if offered[cmdOpen] = (action{run: choose(1).run, quiet: true}); closed {
+			break
+		}
+		fallthrough
+	default:
+		offered[cmdOpen] = action{run: func() { f.editValue(row) }}
+	}
+	for command, a := range offered {
+		a.why, a.quiet = row.locked, a.quiet || row.locked != nil
+		offered[command] = a
+	}
+	offered[cmdRevert] = action{quiet: !row.changed, run: func() {
+		if row.kind == optionRow {
+			f.report(f.set(row, pool.Unset))
+			return
+		}
+		f.draft.Revert(row.field.Path)
+		f.update()
+	}}
+	return offered
+}
+
+// edit is text being typed into the selected row.
+type edit struct {
+	in     *input
+	prompt string
+	blank  string
+	// problem is why the text cannot be kept.
+	problem    error
+	keep, drop func()
+}
+
+func (e *edit) actions() actions {
+	return actions{cmdBack: {label: "cancel", run: e.drop}, cmdSubmit: {run: func() {
+		if e.problem == nil {
+			e.keep()
+		}
+	}}}
+}
+
+func (e *edit) draw(width int) line {
+	prompt := plain.of(e.prompt)
+	return spaced(1, cat(prompt, e.in.draw(width-prompt.width())), when(e.in.text() == "", faint.of(e.blank)))
+}
+
+// editValue applies the text as it is typed, so that rules between fields speak up at once.
+func (f *form) editValue(row formRow) {
+	if row.field.Secret {
+		f.editSecret(row.field, "")
+		return
+	}
+	before := f.get(row)
+	e := &edit{in: newInput(row.field.Format(before)), keep: func() { f.edit = nil }}
+	e.in.proposed = row.field.Kind == pool.Int || row.field.Kind == pool.Float
+	e.in.changed = func() {
+		value, err := row.field.Parse(e.in.text())
+		if err == nil && row.kind == optionRow && value != pool.Unset {
+			err = row.field.Check(value)
+		}
+		if err == nil {
+			err = f.set(row, value)
+		}
+		e.problem = err
+	}
+	e.drop = func() {
+		f.edit = nil
+		f.report(f.set(row, before))
+	}
+	f.edit = e
+}
+
+func (f *form) editSecret(field pool.Field, prompt string) {
+	e := &edit{in: newInput(""), prompt: prompt, blank: "type or paste it", drop: func() { f.edit = nil }}
+	e.in.masked = true
+	e.in.changed = func() { _, e.problem = readField(field, e.in.text()) }
+	e.keep = func() {
+		if f.edit = nil; e.in.text() != "" {
+			f.report(f.draft.Set(field.Path, e.in.text()))
+			f.update()
+		}
+	}
+	f.edit = e
+}
+
+// addEntry takes key=value. In a secret map, what follows the = is masked.
+func (f *form) addEntry(head formRow) {
+	e := &edit{in: newInput(""), blank: "key=value", drop: func() { f.edit = nil }}
+	split := func() (entry pool.Field, key, value string, whole bool) {
+		key, value, whole = strings.Cut(e.in.text(), "=")
+		key = strings.TrimSpace(key)
+		return head.field.Entry(key), key, value, whole && key != ""
+	}
+	e.in.changed = func() {
+		entry, key, value, whole := split()
+		switch e.problem = nil; {
+		case whole && head.field.Secret:
+			f.editSecret(entry, key+"=")
+			f.edit.in.secret = []rune(value)
+		case whole:
+			_, e.problem = readField(entry, value)
+		}
+	}
+	e.keep = func() {
+		entry, _, value, whole := split()
+		switch {
+		case e.in.text() == "":
+			f.edit = nil
+		case !whole:
+			e.problem = errors.New("write key=value")
+		default:
+			f.edit = nil
+			f.report(f.draft.Set(entry.Path, value))
+			f.update()
+		}
+	}
+	f.edit = e
+}
+
+// openRecord edits one record of a list in a dialog; an index past the end adds one.
+func (f *form) openRecord(row formRow, index int) {
+	records := pool.Items(f.get(row))
+	if index == len(records) {
+		records = append(records, "{}")
+	}
+	box := &dialog{shell: f.shell, title: string(row.field.Path) + ", item " + count(new(index+1)), verb: "keep"}
+	for _, inner := range row.field.Record {
+		box.rows = append(box.rows, fieldQuestion(inner, records[index].At(inner.Path), func(value pool.Value) error {
+			records[index] = records[index].WithAt(inner.Path, value)
+			return nil
+		}))
+	}
+	box.submit = func() error {
+		if records[index] == "{}" {
+			return errors.New("the item is empty; fill in a row, or press esc")
+		}
+		value, err := row.field.Accept(pool.ValueOf(records))
+		if err == nil {
+			err = f.set(row, value)
+		}
+		if err == nil {
+			f.close(box)
+		}
+		return err
+	}
+	f.push(box)
+}

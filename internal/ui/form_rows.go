@@ -1,0 +1,153 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// formRow is one line of the form that the cursor can rest on.
+type formRow struct {
+	kind         rowKind
+	group, label string
+	field        pool.Field
+	// index is the place of a record in its list.
+	index   int
+	value   line
+	changed bool
+	// locked is why the field cannot be edited.
+	locked error
+}
+
+type rowKind int
+
+const (
+	// valueRow is a scalar, a list, or one entry of a map.
+	valueRow rowKind = iota
+	// mapRow and recordsRow head their entries, and add to them.
+	mapRow
+	recordsRow
+	recordRow
+	optionRow
+)
+
+func (r formRow) same(other formRow) bool {
+	return r.kind == other.kind && r.field.Path == other.field.Path && r.index == other.index
+}
+
+func (f *form) buildRows() []formRow {
+	changes := f.draft.Changes()
+	var rows []formRow
+	for i, group := range groupFields(f.draft.Fields()) {
+		for _, field := range group.fields {
+			row := formRow{group: group.title, label: group.label(field), field: field, locked: f.whyLocked(field)}
+			row.changed = slices.ContainsFunc(changes, func(c pool.Change) bool { return c.Path.Under(field.Path) })
+			switch field.Kind {
+			case pool.Map:
+				rows = append(rows, f.mapRows(row, changes)...)
+			case pool.Records, pool.TaintList:
+				rows = append(rows, f.recordRows(row)...)
+			default:
+				row.value = drawValue(row, f.draft.Get(field.Path))
+				rows = append(rows, row)
+			}
+		}
+		if i == 0 { // beside the labels and taints that they mostly concern
+			rows = append(rows, f.optionRows()...)
+		}
+	}
+	return rows
+}
+
+func (f *form) whyLocked(field pool.Field) error {
+	switch {
+	case field.Effect == pool.ReadOnly:
+		return fmt.Errorf("read-only: %s", cmp.Or(field.Why, "the cloud sets it"))
+	case field.Effect == pool.Fixed && !f.creating():
+		return fmt.Errorf("fixed: %s", cmp.Or(field.Why, "it is set when the pool is created"))
+	}
+	return nil
+}
+
+func drawValue(row formRow, value pool.Value) line {
+	shown := plain.of(row.field.Format(value))
+	switch {
+	case row.field.Secret && !row.changed:
+		shown = faint.of("secret, never shown")
+	case row.field.Secret && value == pool.Unset:
+		shown = accent.of("cleared")
+	case row.field.Secret:
+		shown = accent.of("******** changed")
+	case value == pool.Unset && row.changed:
+		shown = accent.of("unset")
+	case value == pool.Unset:
+		shown = faint.of("unset")
+	case row.changed:
+		shown = accent.of(row.field.Format(value))
+	}
+	return spaced(2, shown, when(row.locked != nil, faint.f("(%s)", row.field.Effect)))
+}
+
+func drawHead(row formRow, entries int) line {
+	switch {
+	case row.locked != nil:
+		return spaced(2, when(entries == 0, faint.of("none")), faint.f("(%s)", row.field.Effect))
+	case row.field.Secret:
+		return faint.of("+ add (secret, never shown)")
+	}
+	return faint.of("+ add")
+}
+
+// mapRows keeps a row for each entry that was removed, so that it can be reverted.
+func (f *form) mapRows(head formRow, changes []pool.Change) []formRow {
+	paths := head.field.Paths(f.draft.Pool().Spec, f.draft.Spec())
+	for _, c := range changes {
+		if c.Secret && c.Path.Under(head.field.Path) && c.Path != head.field.Path && !slices.Contains(paths, c.Path) {
+			paths = append(paths, c.Path)
+		}
+	}
+	head.kind, head.value = mapRow, drawHead(head, len(paths))
+	rows := []formRow{head}
+	for _, path := range paths {
+		key := string(path[len(head.field.Path)+1:])
+		row := formRow{group: head.group, label: "  " + key, field: head.field.Entry(key), locked: head.locked}
+		_, row.changed = pool.Find(changes, path)
+		row.value = drawValue(row, f.draft.Get(path))
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (f *form) recordRows(head formRow) []formRow {
+	records, before := pool.Items(f.draft.Get(head.field.Path)), pool.Items(f.draft.Pool().Spec.Get(head.field.Path))
+	head.kind, head.value = recordsRow, drawHead(head, len(records))
+	rows := []formRow{head}
+	for i, record := range records {
+		row := head
+		row.kind, row.index, row.label, row.changed = recordRow, i, fmt.Sprint("  ", i+1), !slices.Contains(before, record)
+		if row.value = plain.of(describeRecord(head.field, record)); row.changed {
+			row.value[0].tone = accent
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (f *form) optionRows() []formRow {
+	verb := pool.Update
+	if f.creating() {
+		verb = pool.Create
+	}
+	var rows []formRow
+	for _, field := range offeredOptions(f.source, verb) {
+		value := f.options.Get(field.Path)
+		row := formRow{kind: optionRow, group: "how to apply", label: string(field.Path), field: field, changed: value != pool.Unset}
+		if row.value = drawValue(row, value); !row.changed {
+			row.value = faint.of(optionDefault(f.source, field))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}

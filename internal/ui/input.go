@@ -1,0 +1,133 @@
+package ui
+
+import (
+	"strings"
+
+	textcursor "github.com/charmbracelet/bubbles/cursor"
+	"github.com/charmbracelet/bubbles/textinput"
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+)
+
+// input is one line of text being typed.
+type input struct {
+	editor textinput.Model
+	// A secret is kept to the byte, line breaks included, and never drawn.
+	masked bool
+	secret []rune
+	// proposed text is replaced by the first character typed.
+	proposed bool
+	// changed, if set, is called after each edit.
+	changed func()
+}
+
+func newInput(text string) *input {
+	in := &input{editor: textinput.New()}
+	in.editor.Cursor.SetMode(textcursor.CursorStatic)
+	in.editor.KeyMap.Paste.SetEnabled(false) // it would run a clipboard program
+	in.editor.Focus()
+	in.set(text)
+	return in
+}
+
+func (in *input) text() string {
+	if in.masked {
+		return string(in.secret)
+	}
+	return in.editor.Value()
+}
+
+func (in *input) set(text string) {
+	in.editor.SetValue(text)
+	in.editor.CursorEnd()
+}
+
+func (in *input) press(key tea.KeyMsg) {
+	before := in.text()
+	if in.proposed && printable(key) {
+		in.set("")
+	}
+	in.proposed = false
+	switch {
+	case !in.masked:
+		in.editor, _ = in.editor.Update(key)
+	case printable(key):
+		// Terminals paste a line break as a carriage return.
+		in.secret = append(in.secret, []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(key.Runes)))...)
+	case key.Type == tea.KeyCtrlU:
+		in.secret = nil
+	case key.Type == tea.KeyBackspace || key.Type == tea.KeyCtrlH:
+		in.secret = in.secret[:max(len(in.secret)-1, 0)]
+	}
+	if in.changed != nil && in.text() != before {
+		in.changed()
+	}
+}
+
+func printable(key tea.KeyMsg) bool { return key.Type == tea.KeyRunes || key.Type == tea.KeySpace }
+
+// draw shows the text around the caret.
+func (in *input) draw(width int) line {
+	if in.masked {
+		return cat(plain.of(strings.Repeat("*", max(min(len(in.secret), width-1), 0))), caret.of(" "))
+	}
+	text, at := []rune(in.text()+" "), in.editor.Position()
+	before := pool.Clean(string(text[:at]))
+	if excess := ansi.StringWidth(before) - (width - 4); excess > 0 {
+		before = ansi.TruncateLeft(before, excess+1, glyphEllipsis)
+	}
+	return cat(strong.of(before), caret.of(string(text[at])), strong.of(strings.TrimSuffix(string(text[at+1:]), " "))).clip(width)
+}
+
+// finder is a list's filter, applied as it is typed.
+type finder struct {
+	in     *input
+	active bool
+}
+
+func newFinder(query string, changed func()) finder {
+	in := newInput(query)
+	in.changed = changed
+	return finder{in: in}
+}
+
+func (f *finder) filter() fleet.Filter { return fleet.ParseFilter(f.in.text()) }
+
+func (f *finder) typing() *input {
+	if f.active {
+		return f.in
+	}
+	return nil
+}
+
+// around adds the filter's commands to a list's moves, and the list's other
+// commands unless the filter is being typed.
+func (f *finder) around(moves, others actions) actions {
+	drop := action{label: "clear filter", run: func() {
+		f.active = false
+		f.in.set("")
+		f.in.changed()
+	}}
+	if f.active {
+		return moves.with(actions{cmdBack: drop, cmdKeepFilter: {run: func() { f.active = false }}})
+	}
+	offered := moves.with(others).with(actions{cmdFilter: {run: func() { f.active = true }}})
+	if f.in.text() != "" {
+		offered[cmdBack] = drop
+	}
+	return offered
+}
+
+func (f *finder) draw(width, shown, total int) line {
+	query := strong.of(f.in.text())
+	switch {
+	case f.active:
+		query = f.in.draw(width / 2)
+	case f.in.text() == "":
+		return nil
+	}
+	return cat(accent.of("/"), query, faint.f("  %d of %d", shown, total))
+}

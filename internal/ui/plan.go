@@ -1,0 +1,76 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// cautionsInSight puts the cautions before the changes when those alone would fill the screen.
+func cautionsInSight(changes, cautions []line, height int) []line {
+	if len(changes) > height/2 {
+		return paragraphs(cautions, changes)
+	}
+	return paragraphs(changes, cautions)
+}
+
+func drawChanges(width int, changes []pool.Change) []line {
+	pathWidth := 0
+	for _, c := range changes {
+		pathWidth = max(pathWidth, min(plain.of(string(c.Path)).width(), width/2))
+	}
+	var lines []line
+	for _, c := range changes {
+		from, to := c.Texts()
+		path := cat(gap(2), plain.of(string(c.Path)))
+		effect := when(c.Effect != "" && !c.Path.Under("size"), effectTone(c.Effect).of(string(c.Effect)))
+		values := cat(when(!c.Secret, plain.of(from+" -> ")), strong.of(to))
+		if one := spaced(3, cat(path, gap(pathWidth+2-path.width())), values, effect); one.width() <= width {
+			lines = append(lines, one)
+			continue
+		}
+		lines = slices.Concat(lines, []line{spaced(3, path, effect)}, hang(width, gap(7), plain, from), hang(width, plain.of("    -> "), strong, to))
+	}
+	return lines
+}
+
+func effectTone(effect pool.Effect) tone {
+	if effect == pool.ReplacesNodes {
+		return warn
+	}
+	return faint
+}
+
+func verbWidth(steps []plan.Step) int {
+	width := 0
+	for _, s := range steps {
+		width = max(width, len(s.Verb))
+	}
+	return width + 2
+}
+
+func drawSteps(width int, steps []plan.Step) []line {
+	var lines []line
+	digits, verbs := len(count(new(len(steps)))), verbWidth(steps)
+	for i, s := range steps {
+		prefix := cat(faint.f("  %*d. ", digits, i+1), accent.of(s.Verb).fit(verbs))
+		lines = append(lines, hang(width, prefix, plain, strings.Join(append([]string{s.Text}, s.Lines...), "\n"))...)
+	}
+	return lines
+}
+
+// drawNotes puts warnings before the rest.
+func drawNotes(width int, notes []pool.Note) []line {
+	var warnings, others []line
+	for _, note := range notes {
+		if cmp.Or(note.Level, pool.Info) == pool.Info {
+			others = append(others, hang(width, faint.of("- "), plain, note.Text)...)
+		} else {
+			warnings = append(warnings, alert(width, warn, note.Text)...)
+		}
+	}
+	return append(warnings, others...)
+}

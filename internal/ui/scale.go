@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// openScale asks for a size and bounds. An empty row leaves its value to the planner.
+func (d *dashboard) openScale(p pool.Pool) {
+	intent := plan.Propose(p)
+	intent.Action = plan.Scale
+	current, known := p.Size()
+	now := func(n *int) string {
+		if n == nil {
+			return "not set"
+		}
+		return fmt.Sprint("now ", *n)
+	}
+
+	var proposed string
+	if intent.Size != nil {
+		proposed = intent.Size.String()
+	}
+	size := textQuestion("size", "A number of machines, or a change: 12, +3, -2 or +50%.", proposed, func(text string) error {
+		if intent.Size = nil; text == "" {
+			return nil
+		}
+		size, err := plan.ParseSize(text)
+		if err == nil && known {
+			_, err = size.From(current)
+		}
+		intent.Size = &size
+		return err
+	})
+	if known {
+		size.or(now(&current))
+	}
+	box := &dialog{shell: d.shell, title: "Scale " + p.Ref.String(), rows: []*question{size}}
+	for _, bound := range []struct {
+		label   string
+		path    pool.Path
+		current *int
+		into    **int
+	}{{"minimum", pool.PathMin, p.Spec.Size.Min, &intent.Min}, {"maximum", pool.PathMax, p.Spec.Size.Max, &intent.Max}} {
+		if f, err := pool.Lookup(p.Fields(), bound.path); err == nil && f.Changeable() {
+			box.rows = append(box.rows, countQuestion(bound.label, f.Help, bound.into).or(now(bound.current)))
+		}
+	}
+	box.rows = append(box.rows, optionQuestions(p, &intent.Options, pool.Resize)...)
+	box.intro = func(int) []line { return []line{faint.of(describeSize(p))} }
+
+	var demand fit.Demand
+	box.outlook = func(width int) []line {
+		var lines []line
+		if intent.Size != nil && intent.Size.Relative && known {
+			if n, err := intent.Size.From(current); err == nil {
+				lines = append(lines, plain.f("  %s from %d comes to %d.", intent.Size, current, n))
+			}
+		}
+		if p.AtCeiling() {
+			lines = append(lines, alert(width, warn, "The autoscaler is at its maximum; raising that alone lets it add nodes.")...)
+		}
+		if demand.Pods > 0 {
+			lines = append(lines, alert(width, warn, describeDemand(demand, current))...)
+		}
+		return lines
+	}
+	box.submit = func() error {
+		if intent.Size == nil && intent.Min == nil && intent.Max == nil {
+			return errors.New("give a size, such as 12, +3, -2 or +50%")
+		}
+		d.propose(p.Ref, intent, nil)
+		return nil
+	}
+	d.push(box)
+	d.load(box, func(ctx context.Context) func() {
+		// Scaling never depends on Kubernetes: without an answer there is just no advice.
+		found, _ := d.Engine.Demand(ctx, p)
+		return func() { demand = found }
+	})
+}
+
+func describeDemand(demand fit.Demand, size int) string {
+	text := pool.Count(demand.Pods, "pending pod") + " could run in this pool"
+	if demand.Nodes == 0 {
+		return text + "."
+	}
+	return fmt.Sprintf("%s; a size of %d (+%d) would place them.", text, size+demand.Nodes, demand.Nodes)
+}

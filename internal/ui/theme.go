@@ -1,0 +1,84 @@
+package ui
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/muesli/termenv"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// tone is what a piece of text means; the theme decides how that looks.
+type tone int
+
+const (
+	plain tone = iota
+	strong
+	faint
+	accent
+	good
+	warn
+	bad
+	caret
+	tones
+)
+
+// theme is what the terminal can show.
+type theme struct {
+	styled, ascii bool
+	styles        [tones]lipgloss.Style
+}
+
+func newTheme(getenv func(string) string) theme {
+	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
+	terminal := getenv("TERM")
+	renderer := lipgloss.NewRenderer(io.Discard)
+	renderer.SetColorProfile(termenv.ANSI)
+	style := renderer.NewStyle()
+	return theme{
+		styled: getenv("NO_COLOR") == "" && terminal != "" && terminal != "dumb" && !strings.HasPrefix(terminal, "vt"),
+		ascii:  !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8"),
+		styles: [tones]lipgloss.Style{
+			strong: style.Bold(true),
+			faint:  style.Faint(true),
+			accent: style.Foreground(lipgloss.ANSIColor(6)),
+			good:   style.Foreground(lipgloss.ANSIColor(2)),
+			warn:   style.Foreground(lipgloss.ANSIColor(3)),
+			bad:    style.Foreground(lipgloss.ANSIColor(1)).Bold(true),
+			caret:  style.Reverse(true),
+		},
+	}
+}
+
+// The only glyphs beyond ASCII. Each has a stand-in of the same width.
+const (
+	glyphFull     = "■"
+	glyphEmpty    = "·"
+	glyphRule     = "─"
+	glyphDivider  = "│"
+	glyphEllipsis = "…"
+)
+
+var asciiGlyphs = strings.NewReplacer(glyphFull, "#", glyphEmpty, "-", glyphRule, "-", glyphDivider, "|", glyphEllipsis, "~")
+
+// paint writes one line. All text passes through here, so none can carry an escape sequence.
+func (t *theme) paint(out *strings.Builder, l line) {
+	for _, s := range l {
+		text := pool.Clean(s.text)
+		if t.ascii {
+			text = asciiGlyphs.Replace(text)
+		}
+		switch {
+		case t.styled && s.tone != plain && text != "":
+			text = t.styles[s.tone].Render(text)
+		case s.tone == caret && text == " ":
+			text = "_"
+		case s.tone == caret:
+			text = "|" + text
+		}
+		out.WriteString(text)
+	}
+}
