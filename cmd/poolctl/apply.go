@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/specfile"
+	"example.com/poolctl/internal/textfile"
+)
+
+func newApply(a *app) *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE",
+		Short: "Change or create a pool from a spec file",
+		Long: `Make a pool match a spec file, as "poolctl get POOL -o toml" prints one. A key
+that is absent from the file stays as it is. If the cluster has no pool of the
+file's name, the plan creates it.`,
+		Example: `  poolctl apply -f web.toml
+  poolctl get prod/web -o toml | sed 's/^max = .*/max = 30/' | poolctl apply -f -`,
+		Args:              between(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c := newSpecChange(a, cmd, pool.Create)
+	cmd.Flags().StringVarP(&path, "filename", "f", "", "read this spec `file`; - is standard input")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.apply(cmd.Context(), path) }
+	return cmd
+}
+
+func (c *change) apply(ctx context.Context, path string) error {
+	file, err := c.readSpec(ctx, path)
+	if err != nil {
+		return err
+	}
+	s, err := c.openFor(file.Pool)
+	if err != nil {
+		return err
+	}
+	p, err := s.read(ctx, file.Pool)
+	if name, ok := errors.AsType[*fleet.NameError](err); ok && name.Missing {
+		p, err = s.fleet.NewPool(ctx, file.Pool)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.readSecrets(ctx, p.Cloud); err != nil {
+		return err
+	}
+	draft, err := c.newDraft(p)
+	if err != nil {
+		return err
+	}
+	if err := file.Apply(draft); err != nil {
+		return err
+	}
+	return c.runDraft(ctx, s, draft)
+}
+
+func (c *change) readSpec(ctx context.Context, path string) (*specfile.File, error) {
+	var text []byte
+	var err error
+	switch path {
+	case "":
+		return nil, usagef("name the spec file with -f FILE, or -f - for standard input")
+	case "-":
+		path = "standard input"
+		if text, err = await(ctx, func() ([]byte, error) { return textfile.Decode(c.in) }); err != nil {
+			return nil, usagef("%s: %v", path, err)
+		}
+		c.findKeyboard()
+	default:
+		if text, err = textfile.Read(path); err != nil {
+			return nil, asUsage(err)
+		}
+	}
+	return specfile.Parse(path, text)
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// change is the one path that every change takes: resolve, prepare, show the
+// plan, get consent, start, follow. It holds the flags that all of them share.
+type change struct {
+	*app
+	dryRun, yes, detach bool
+	timeout             time.Duration
+	reason              string
+	granted             map[plan.NeedKind]*bool
+	drain               plan.DrainOptions
+	options             pool.Options
+	secretFlags         secretFlags
+	secrets             pool.Secrets
+
+	// started is set once a runner has the plan.
+	started bool
+}
+
+// newChange gives cmd the flags of a change, and those of the clouds' options for these verbs.
+func newChange(a *app, cmd *cobra.Command, verbs ...pool.Verb) *change {
+	c := &change{app: a, granted: map[plan.NeedKind]*bool{}, secrets: pool.Secrets{}}
+	flags := cmd.Flags()
+	flags.BoolVar(&c.dryRun, "dry-run", false, "print the plan and change nothing")
+	flags.BoolVarP(&c.yes, "yes", "y", false, "confirm what the command line says, and no more")
+	flags.BoolVar(&c.detach, "detach", false, "print the operation's id once it has started, and do not follow it")
+	flags.Var(durationFlag(func(d time.Duration) { c.timeout = d }), "timeout", "fail when one step takes longer than this (default 30m)")
+	flags.StringVar(&c.reason, "reason", "", "record this `text` as the reason")
+	c.grantFlag(cmd, plan.NoDrain, "remove machines without draining them")
+	c.grantFlag(cmd, plan.Colleague, "go ahead although a colleague is at work on the pool")
+	c.grantFlag(cmd, plan.Unsettled, "go ahead although an earlier write's outcome is unknown")
+	addOptionFlags(cmd, &c.options, verbs)
+	return c
+}
+
+// grantFlag adds the flag that consents to one kind of need, and is named after it.
+func (c *change) grantFlag(cmd *cobra.Command, kind plan.NeedKind, usage string) {
+	c.granted[kind] = cmd.Flags().Bool(string(kind), false, usage)
+}
+
+// addLossFlags is for a command whose plan may evict pods.
+func (c *change) addLossFlags(cmd *cobra.Command) {
+	c.grantFlag(cmd, plan.LoseBarePods, "evict pods that have no controller, and so never come back")
+	c.grantFlag(cmd, plan.LoseLocalData, "evict pods that lose the contents of an emptyDir")
+}
+
+// addDrainFlags is for a command that shapes its own drains.
+func (c *change) addDrainFlags(cmd *cobra.Command) {
+	c.addLossFlags(cmd)
+	flags := cmd.Flags()
+	flags.Var(countFlag(1, func(n int) { c.drain.Parallel = n }), "parallel", fmt.Sprintf("drain this many nodes at once (default %d)", plan.DefaultParallel))
+	flags.Var(gracePeriodFlag(&c.drain.GracePeriod), "grace-period", "give each pod this long to stop, in place of its own period")
+	flags.BoolVar(&c.drain.UncordonOnFailure, "uncordon-on-failure", false, "if a drain fails, uncordon what it cordoned")
+	flags.BoolVar(&c.drain.SkipDeadKubelets, "skip-dead-kubelets", false, "do not wait for pods that a dead kubelet will never stop")
+}
+
+func (c *change) drainOptions() plan.DrainOptions {
+	options := c.drain
+	options.Skip = *c.granted[plan.NoDrain]
+	return options
+}
+
+// openFor opens a session to change the pool of that name.
+func (c *change) openFor(name pool.Name) (*session, error) {
+	if c.yes && !name.Full() {
+		return nil, usagef("--yes needs the pool's full name, account/cluster/pool, so that a script cannot change its target; `poolctl list` shows it for %q", name)
+	}
+	return c.open()
+}
+
+// run plans the intent for the pool that an argument names, and carries it out.
+func (c *change) run(ctx context.Context, arg string, intent plan.Intent) error {
+	name, err := pool.ParseName(arg)
+	if err != nil {
+		return asUsage(err)
+	}
+	s, err := c.openFor(name)
+	if err != nil {
+		return err
+	}
+	ref, err := s.fleet.Resolve(ctx, name)
+	if err != nil {
+		return err
+	}
+	return c.runOn(ctx, s, ref, intent)
+}
+
+func (c *change) runOn(ctx context.Context, s *session, ref pool.Ref, intent plan.Intent) error {
+	intent.Options, intent.Drain, intent.Timeout = c.options, c.drainOptions(), c.timeout
+	p, err := s.engine.Prepare(ctx, ref, intent)
+	if err != nil {
+		return err
+	}
+	return c.carryOut(ctx, s, p)
+}
+
+func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
+	if c.timeout > 0 {
+		p.Intent.Timeout = c.timeout
+	}
+	if c.dryRun || p.Empty() {
+		if c.output == formatJSON {
+			return writeJSON(c.out, newPlanJSON(p))
+		}
+		writePlan(c.out, p)
+		writeNeeds(c.out, c.flagConsent().Unmet(p.Needs))
+		return nil
+	}
+	if err := s.engine.Locked(p.Ref); err != nil {
+		return err
+	}
+	if err := c.askMissingSecrets(ctx, p); err != nil {
+		return err
+	}
+	c.forgetTypeAhead()
+	writePlan(c.errOut, p)
+	if warning := ops.LogoutWarning(); warning != "" {
+		writeParagraph(c.errOut, "! ", warning)
+	}
+	consent, err := c.consent(ctx, p)
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// A confirmed change goes ahead even if the link drops in this instant.
+	id, err := s.engine.Start(context.WithoutCancel(ctx), p, consent, c.secrets)
+	if err != nil {
+		return err
+	}
+	c.started = true
+	if c.detach {
+		return c.printStarted(s, id)
+	}
+	c.say("Operation %s has started; it goes on if you leave.", id)
+	return c.followToEnd(ctx, s, id)
+}
+
+func (a *app) printStarted(s *session, id string) error {
+	a.say("Started. To follow it: %s", a.commandLine("ops", "watch", id))
+	if a.output != formatJSON {
+		_, err := fmt.Fprintln(a.out, id)
+		return err
+	}
+	op, err := s.engine.Get(id)
+	if err != nil {
+		return err
+	}
+	return writeJSON(a.out, withEmptyLists(op))
+}
+
+func trimmed(words []string) []string {
+	for i := range words {
+		words[i] = strings.TrimSpace(words[i])
+	}
+	return words
+}

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/ack"
+	"example.com/poolctl/internal/cloud/cce"
+	"example.com/poolctl/internal/cloud/kubernetes"
+	"example.com/poolctl/internal/cloud/magnum"
+	"example.com/poolctl/internal/cloud/spot"
+)
+
+// openers is the only place that names the adapters.
+var openers = map[string]cloud.Opener{
+	"ack":        ack.Open,
+	"cce":        cce.Open,
+	"kubernetes": kubernetes.Open,
+	"magnum":     magnum.Open,
+	"spot":       spot.Open,
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/poolctl/internal/plan"
+)
+
+var errDeclined = plan.Refusef("not confirmed; nothing was changed")
+
+// flagConsent is what the command line itself agrees to.
+func (c *change) flagConsent() plan.Consent {
+	consent := plan.Consent{Reason: strings.TrimSpace(c.reason)}
+	for _, kind := range slices.Sorted(maps.Keys(c.granted)) {
+		if *c.granted[kind] {
+			consent.Granted = append(consent.Granted, kind)
+		}
+	}
+	return consent
+}
+
+// consent gets the user's agreement to a plan that has been shown, or a refusal.
+func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error) {
+	consent := c.flagConsent()
+	if c.keyboard != nil && !c.yes {
+		return c.askConsent(ctx, p, consent)
+	}
+	var missing []string
+	if !c.yes {
+		missing = append(missing, "there is no terminal to confirm at; add --yes")
+	}
+	for _, need := range consent.Unmet(p.Needs) {
+		missing = append(missing, need.Text+"; "+howToMeet(need))
+	}
+	if missing != nil {
+		return consent, plan.Refusef("%s", strings.Join(missing, "\n"))
+	}
+	return consent, nil
+}
+
+func howToMeet(need plan.Need) string {
+	if need.Flag != "" {
+		return "add " + need.Flag
+	}
+	return "confirm that at a terminal, without --yes"
+}
+
+// askConsent puts one question for each choice that the plan needs, and then
+// one for the plan itself: a plain yes, or the pool's name.
+func (c *change) askConsent(ctx context.Context, p plan.Plan, consent plan.Consent) (plan.Consent, error) {
+	consent.AtTerminal = true
+	var name string
+	for _, need := range p.Needs {
+		if need.Name != "" {
+			name = need.Name
+		}
+		writeParagraph(c.errOut, "! ", sentence(need.Text))
+		if !need.Kind.Explicit() || slices.Contains(consent.Granted, need.Kind) && need.Kind != plan.GuardSize {
+			continue
+		}
+		if !c.confirm(ctx, "  Accept that?") {
+			return consent, errDeclined
+		}
+		consent.Granted = append(consent.Granted, need.Kind)
+		if need.Kind == plan.GuardSize && consent.Reason == "" {
+			if consent.Reason, _ = c.ask(ctx, "  Why? The reason is recorded:"); consent.Reason == "" {
+				return consent, plan.Refusef("going past a guard needs a reason; nothing was changed")
+			}
+		}
+	}
+	if name == "" {
+		if !c.confirm(ctx, "Go ahead?") {
+			return consent, errDeclined
+		}
+		return consent, nil
+	}
+	if consent.TypedName, _ = c.ask(ctx, "Type "+name+" to confirm:"); consent.TypedName != name {
+		return consent, plan.Refusef("the name was not typed as %q; nothing was changed", name)
+	}
+	return consent, nil
+}
+
+// sentence gives a text its full stop, and a capital unless it starts with a name.
+func sentence(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	if first, size := utf8.DecodeRuneInString(text); size > 0 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		text = string(unicode.ToUpper(first)) + text[size:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}

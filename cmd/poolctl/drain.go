@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/plan"
+)
+
+const selectionHelp = `
+
+Name the nodes, or choose them with --all, --zone or --selector. POOL may be
+account/cluster/* for every pool of a cluster.`
+
+func newCordon(a *app) *cobra.Command {
+	cmd, _ := newNodeChange(a, plan.Cordon, &cobra.Command{
+		Short: "Keep new pods off nodes",
+		Long:  "Mark nodes unschedulable. Their pods stay where they are." + selectionHelp,
+		Example: `  poolctl cordon prod/web cn-hangzhou.10.0.1.42
+  poolctl cordon 'hangzhou/prod/*' --zone cn-hangzhou-h`,
+	})
+	return cmd
+}
+
+func newUncordon(a *app) *cobra.Command {
+	cmd, _ := newNodeChange(a, plan.Uncordon, &cobra.Command{
+		Short:   "Let nodes take pods again",
+		Long:    "Mark nodes schedulable." + selectionHelp,
+		Example: `  poolctl uncordon prod/web --all`,
+	})
+	return cmd
+}
+
+func newDrain(a *app) *cobra.Command {
+	cmd, c := newNodeChange(a, plan.Drain, &cobra.Command{
+		Short: "Cordon nodes and evict their pods",
+		Long: `Cordon all the nodes, then evict their pods within the disruption budgets. The
+plan says first which pods move, block the drain or would be lost for good.` + selectionHelp,
+		Example: `  poolctl drain prod/web cn-hangzhou.10.0.1.42 --dry-run
+  poolctl drain 'hangzhou/prod/*' --zone cn-hangzhou-h --timeout 10m --uncordon-on-failure`,
+	})
+	c.addDrainFlags(cmd)
+	return cmd
+}
+
+// newNodeChange completes a command that acts on a selection of nodes.
+func newNodeChange(a *app, action plan.Action, cmd *cobra.Command) (*cobra.Command, *change) {
+	cmd.Use = string(action) + " POOL [NODE...]"
+	cmd.Args = between(1, unlimited)
+	cmd.ValidArgsFunction = a.completePool(a.completeNodes)
+	c := newChange(a, cmd)
+	var nodes plan.Selection
+	cmd.Flags().BoolVar(&nodes.All, "all", false, "take every node")
+	addNarrowingFlags(cmd, &nodes)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		switch nodes.Names, err = names(args[1:]); {
+		case err != nil:
+			return err
+		case nodes.Empty():
+			return usagef("name the nodes to %s, or choose them with --all, --zone or --selector", action)
+		case nodes.All && len(nodes.Names) > 0:
+			return usagef("give either --all or the names of nodes")
+		}
+		return c.run(cmd.Context(), args[0], plan.Intent{Action: action, Nodes: nodes})
+	}
+	return cmd, c
+}
+
+// addNarrowingFlags refuses empty values: an unset shell variable must not widen a selection.
+func addNarrowingFlags(cmd *cobra.Command, nodes *plan.Selection) {
+	required := func(kind string, value *string) funcFlag {
+		return funcFlag{kind, func(text string) error {
+			if *value = text; text == "" {
+				return errors.New("it is empty")
+			}
+			return nil
+		}}
+	}
+	cmd.Flags().Var(required("zone", &nodes.Zone), "zone", "take the nodes in this zone")
+	cmd.Flags().VarP(required("selector", &nodes.Selector), "selector", "l", "take the nodes whose labels match, as for kubectl")
+}
+
+// names checks the arguments that name nodes or machines.
+func names(args []string) ([]string, error) {
+	if args = trimmed(args); slices.Contains(args, "") {
+		return nil, usagef("an argument is empty where a name should be")
+	}
+	return args, nil
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/specfile"
+)
+
+// The exit codes are a contract.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitRefused = 3
+	exitPartial = 4
+	// exitStopped is the shell's code for Ctrl-C: neither done nor failed.
+	exitStopped = 130
+)
+
+// reported ends a command that has already said what went wrong.
+type reported int
+
+func (r reported) Error() string { return fmt.Sprintf("exit code %d", int(r)) }
+
+func usagef(format string, args ...any) error {
+	return &plan.Mistake{Reason: fmt.Sprintf(format, args...)}
+}
+
+// asUsage marks an error as the fault of the command line, the config or a spec.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usagef("%v", err)
+}
+
+func is[T error](err error) bool {
+	_, ok := errors.AsType[T](err)
+	return ok
+}
+
+func exitCode(err error) int {
+	switch code, said := errors.AsType[reported](err); {
+	case err == nil:
+		return exitDone
+	case said:
+		return int(code)
+	case is[*plan.Refusal](err):
+		return exitRefused
+	case is[*plan.Mistake](err), is[*fleet.NameError](err), is[*specfile.Error](err), is[pool.Problems](err), is[pool.Problem](err):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// exit prints a command's error, with the next step where there is one, and returns its code.
+func (a *app) exit(ctx context.Context, err error) int {
+	code := exitCode(err)
+	if err == nil || is[reported](err) {
+		return code
+	}
+	if ctx.Err() != nil {
+		code = exitStopped
+		if errors.Is(err, context.Canceled) {
+			return code
+		}
+	}
+	a.complain(err)
+	return code
+}
+
+func (a *app) complain(err error) {
+	text := err.Error()
+	if advice := cloud.KindOf(err).Advice(); !strings.Contains(text, advice) {
+		text += "; " + advice
+	}
+	if is[*plan.Refusal](err) {
+		text = "refused: " + text
+	}
+	prefix := "poolctl: "
+	for line := range strings.SplitSeq(text, "\n") {
+		a.say("%s%s", prefix, line)
+		prefix = strings.Repeat(" ", len(prefix))
+	}
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/specfile"
+)
+
+func newGet(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "get POOL",
+		Short: "Show one pool's spec and status",
+		Long: `Read one pool afresh. With -o toml the output is a spec file that apply takes,
+and -o wide adds what changing each field does. Secrets are never printed.`,
+		Example: `  poolctl get prod/web
+  poolctl get hangzhou/prod/web -o toml > web.toml`,
+		Args:              between(1, 1),
+		Annotations:       map[string]string{extraFormat: string(formatTOML)},
+		ValidArgsFunction: a.completePool(nil),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, p, err := a.openPool(cmd.Context(), args[0])
+			switch {
+			case err != nil:
+				return err
+			case a.output == formatJSON:
+				return writeJSON(a.out, newPoolRow(p, false))
+			case a.output == formatTOML:
+				_, err = a.out.Write(specfile.Format(p))
+				return err
+			}
+			return writePool(a.out, p, a.output == formatWide)
+		},
+	}
+}
+
+func writePool(w io.Writer, p pool.Pool, wide bool) error {
+	row := newPoolRow(p, false)
+	status := [][]string{
+		{"pool", row.Ref}, {"id", row.ID}, {"cloud", p.Cloud}, {"region", p.Region},
+		{"state", row.state()}, {"phase", p.Status.Phase}, {"reason", p.Status.Reason},
+		{"ready", row.ready()}, {"existing", number(p.Status.Existing, "")},
+		{"pending pods", number(p.Status.Pending, "")}, {"version", p.Status.Version},
+	}
+	if p.Status.Cordoned > 0 {
+		status = append(status, []string{"cordoned", pool.Count(p.Status.Cordoned, "node")})
+	}
+	for _, fact := range p.Status.Facts {
+		status = append(status, []string{fact.Name, fact.Value})
+	}
+	if err := writeRows(w, "", slices.DeleteFunc(status, func(row []string) bool { return row[1] == "" })); err != nil {
+		return err
+	}
+
+	var spec [][]string
+	for _, f := range p.Fields() {
+		for _, path := range f.Paths(p.Spec) {
+			switch v := p.Spec.Get(path); {
+			case v == pool.Unset || f.Secret:
+			case wide:
+				spec = append(spec, []string{string(path), string(f.Effect), path.Show(v)})
+			default:
+				spec = append(spec, []string{string(path), path.Show(v)})
+			}
+		}
+	}
+	fmt.Fprintln(w)
+	return writeRows(w, "", spec)
+}

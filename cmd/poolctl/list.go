@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+)
+
+func newList(a *app) *cobra.Command {
+	var cached bool
+	cmd := &cobra.Command{
+		Use:     "list [FILTER]",
+		Aliases: []string{"ls"},
+		Short:   "List pools",
+		Long: `List the pools of every account. Each word of FILTER must appear in a pool's
+name, id, cloud or state, or in the name of one of its nodes.
+
+When an account does not answer, its last known rows are marked stale, the
+rest is printed as usual, and the exit code is 4.`,
+		Example: `  poolctl list
+  poolctl list prod -o wide
+  poolctl list --cached -o json`,
+		ValidArgsFunction: a.completePool(nil),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.list(cmd.Context(), fleet.ParseFilter(strings.Join(args, " ")), cached)
+		},
+	}
+	cmd.Flags().BoolVar(&cached, "cached", false, "print the last known rows, and contact no cloud")
+	return cmd
+}
+
+func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error {
+	s, err := a.open()
+	if err != nil {
+		return err
+	}
+	view := s.fleet.Load()
+	if !cached {
+		if view = s.fleet.Refresh(ctx); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	rows := []poolRow{}
+	for _, account := range view.Accounts {
+		for _, p := range account.Pools {
+			if filter.Matches(fleet.SearchText(p)) {
+				rows = append(rows, newPoolRow(p, account.Stale(p)))
+			}
+		}
+	}
+	switch {
+	case a.output == formatJSON:
+		err = writeJSON(a.out, rows)
+	case len(rows) > 0:
+		err = writeTable(a.out, a.output, poolColumns, rows)
+	case len(filter) > 0:
+		a.say("No pool matches %q.", strings.Join(filter, " "))
+	default:
+		a.say("No pools to show.")
+	}
+	for _, account := range view.Accounts {
+		switch {
+		case account.Fault != nil && cached:
+			a.say("%s, at %s: %s", account.Name, timestamp(account.Fault.At), account.Fault)
+		case account.Fault != nil:
+			a.say("%s: %s", account.Name, account.Fault)
+			if err == nil {
+				err = reported(exitPartial)
+			}
+		case cached && account.Loading && len(account.Pools) == 0:
+			a.say("%s: nothing is cached yet", account.Name)
+		}
+	}
+	return err
+}
+
+// poolRow is a pool as `list` and `get` print it. Its JSON keys are a contract.
+type poolRow struct {
+	Ref       string      `json:"ref"`
+	ID        string      `json:"id"`
+	Account   string      `json:"account"`
+	Cluster   string      `json:"cluster"`
+	Name      string      `json:"name"`
+	Cloud     string      `json:"cloud"`
+	Region    string      `json:"region,omitempty"`
+	Spec      pool.Spec   `json:"spec"`
+	Status    pool.Status `json:"status"`
+	FetchedAt time.Time   `json:"fetched_at"`
+	// Stale is set on a row that the last listing failed to renew.
+	Stale bool `json:"stale"`
+
+	pool pool.Pool
+}
+
+func newPoolRow(p pool.Pool, stale bool) poolRow {
+	return poolRow{
+		Ref: p.Ref.String(), ID: p.Ref.ID, Account: p.Ref.Account, Cluster: p.Ref.Cluster, Name: p.Ref.Name,
+		Cloud: p.Cloud, Region: p.Region, Spec: p.Spec, Status: p.Status, FetchedAt: p.FetchedAt, Stale: stale, pool: p,
+	}
+}
+
+var poolColumns = []column[poolRow]{
+	{"POOL", false, func(r poolRow) string { return r.Ref }},
+	{"CLOUD", false, func(r poolRow) string { return r.Cloud }},
+	{"READY", false, poolRow.ready},
+	{"RANGE", false, poolRow.bounds},
+	{"PENDING", false, func(r poolRow) string { return number(r.Status.Pending, "") }},
+	{"STATE", false, poolRow.state},
+	{"AGE", false, func(r poolRow) string { return age(r.FetchedAt) }},
+	{"EXISTING", true, func(r poolRow) string { return number(r.Status.Existing, "") }},
+	{"AUTOSCALE", true, func(r poolRow) string { return string(r.Spec.Get(pool.PathAutoscale)) }},
+	{"TYPES", true, func(r poolRow) string { return strings.Join(r.Spec.InstanceTypes, ",") }},
+	{"VERSION", true, func(r poolRow) string { return r.Status.Version }},
+	{"REGION", true, func(r poolRow) string { return r.Region }},
+	{"ID", true, func(r poolRow) string { return r.ID }},
+	{"REASON", true, func(r poolRow) string { return r.Status.Reason }},
+}
+
+func (r poolRow) ready() string {
+	size := "?"
+	if n, known := r.pool.Size(); known {
+		size = strconv.Itoa(n)
+	}
+	return number(r.Status.Ready, "?") + "/" + size
+}
+
+func (r poolRow) bounds() string {
+	if size := r.Spec.Size; size.Min != nil || size.Max != nil {
+		return number(size.Min, "") + ".." + number(size.Max, "")
+	}
+	return ""
+}
+
+func (r poolRow) state() string {
+	switch {
+	case r.Stale:
+		return "stale"
+	case r.Status.State == pool.StateOK && r.pool.AtCeiling():
+		return "at max"
+	}
+	return string(r.Status.State)
+}

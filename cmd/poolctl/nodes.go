@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+)
+
+func newNodes(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "nodes POOL",
+		Short: "List a pool's machines and their nodes",
+		Long: `List a pool's machines beside their Kubernetes nodes. CPU and MEMORY are what
+the pods request. Where the cluster does not answer, the machines are still
+listed, and in JSON "ready" and "cordoned" are null.`,
+		Example: `  poolctl nodes prod/web
+  poolctl nodes hangzhou/prod/web -o json`,
+		Args:              between(1, 1),
+		ValidArgsFunction: a.completePool(nil),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.nodes(cmd.Context(), args[0]) },
+	}
+}
+
+func (a *app) nodes(ctx context.Context, arg string) error {
+	s, p, err := a.openPool(ctx, arg)
+	if err != nil {
+		return err
+	}
+	roster, err := s.fleet.Roster(ctx, p)
+	if err != nil {
+		return err
+	}
+	if roster.KubeErr != nil && !p.Caps.NoKubernetes {
+		a.say("Kubernetes could not be read: %v", roster.KubeErr)
+	}
+	rows := []nodeRow{}
+	for _, m := range roster.Members {
+		rows = append(rows, newNodeRow(m, roster, p))
+	}
+	switch {
+	case a.output == formatJSON:
+		return writeJSON(a.out, rows)
+	case len(rows) == 0 && roster.KubeErr == nil:
+		a.say("%s has no nodes.", p.Ref)
+		return nil
+	}
+	return writeTable(a.out, a.output, nodeColumns, rows)
+}
+
+// nodeRow is a machine and its node as `nodes` prints them. Its JSON keys are a contract.
+type nodeRow struct {
+	Name string `json:"name"`
+	// Ready and Cordoned are null where Kubernetes could not tell.
+	Ready       *bool           `json:"ready"`
+	Cordoned    *bool           `json:"cordoned"`
+	Status      string          `json:"status"`
+	Zone        string          `json:"zone,omitempty"`
+	Type        string          `json:"type,omitempty"`
+	Spot        bool            `json:"spot"`
+	Version     string          `json:"version,omitempty"`
+	Created     time.Time       `json:"created,omitzero"`
+	Requested   *pool.Resources `json:"requested,omitempty"`
+	Allocatable pool.Resources  `json:"allocatable,omitzero"`
+	Machine     pool.Machine    `json:"machine,omitzero"`
+}
+
+func newNodeRow(m pool.Member, roster fleet.Roster, p pool.Pool) nodeRow {
+	machine, node := pool.Or(m.Machine, pool.Machine{}), pool.Or(m.Node, pool.Node{})
+	row := nodeRow{
+		Name: m.Name(), Zone: m.Zone(), Type: cmp.Or(machine.Type, node.Type), Spot: machine.Spot || node.Spot,
+		Version: node.Version, Created: cmp.Or(machine.Created, node.Created),
+		Requested: m.Requested, Allocatable: node.Allocatable, Machine: machine,
+	}
+	known := m.Node != nil || roster.KubeErr == nil && !p.Caps.NoKubernetes
+	if known {
+		row.Ready, row.Cordoned = &node.Ready, &node.Cordoned
+	}
+
+	var words []string
+	switch {
+	case node.Ready:
+		words = append(words, "ready")
+	case m.Node != nil:
+		words = append(words, "not ready")
+	case known:
+		words = append(words, "NOT JOINED")
+	}
+	if node.Cordoned {
+		words = append(words, "cordoned")
+	}
+	if machine.State != "" && (machine.State != pool.MachineRunning || !known) {
+		words = append(words, string(machine.State))
+	}
+	if machine.Outdated != "" {
+		words = append(words, "outdated")
+	}
+	row.Status = strings.Join(words, ", ")
+	return row
+}
+
+var nodeColumns = []column[nodeRow]{
+	{"NAME", false, func(r nodeRow) string { return r.Name }},
+	{"STATUS", false, func(r nodeRow) string { return r.Status }},
+	{"ZONE", false, func(r nodeRow) string { return r.Zone }},
+	{"TYPE", false, nodeRow.kind},
+	{"PODS", false, nodeRow.pods},
+	{"CPU", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.MilliCPU }) }},
+	{"MEMORY", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.Memory }) }},
+	{"VERSION", false, func(r nodeRow) string { return r.Version }},
+	{"AGE", false, func(r nodeRow) string { return age(r.Created) }},
+	{"MACHINE", true, func(r nodeRow) string { return r.Machine.ID }},
+	{"ADDRESS", true, func(r nodeRow) string { return r.Machine.Address }},
+	{"NOTE", true, func(r nodeRow) string { return cmp.Or(r.Machine.Reason, r.Machine.Outdated, r.Machine.Pinned) }},
+}
+
+func (r nodeRow) kind() string {
+	switch {
+	case r.Spot:
+		return r.Type + " (spot)"
+	case r.Machine.Prepaid:
+		return r.Type + " (prepaid)"
+	}
+	return r.Type
+}
+
+func (r nodeRow) pods() string {
+	if r.Requested == nil {
+		return ""
+	}
+	return fmt.Sprint(r.Requested.Pods)
+}
+
+// share draws how much of one resource is requested.
+func (r nodeRow) share(of func(pool.Resources) int64) string {
+	const cells = 5
+	if r.Requested == nil || of(r.Allocatable) <= 0 {
+		return ""
+	}
+	percent := int(100 * of(*r.Requested) / of(r.Allocatable))
+	filled := min(max((percent*cells+50)/100, 0), cells)
+	return fmt.Sprintf("%s%s %3d%%", strings.Repeat("#", filled), strings.Repeat("-", cells-filled), percent)
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// planJSON is a plan as --dry-run prints it. Its keys are a contract.
+type planJSON struct {
+	Pool   string      `json:"pool"`
+	Action plan.Action `json:"action"`
+	plan.Plan
+	Notes []pool.Note `json:"notes"`
+	Needs []plan.Need `json:"needs"`
+}
+
+func newPlanJSON(p plan.Plan) planJSON {
+	return planJSON{p.Ref.String(), p.Intent.Action, planWithEmptyLists(p), orEmpty(p.Notes), orEmpty(p.Needs)}
+}
+
+func planWithEmptyLists(p plan.Plan) plan.Plan {
+	p.Changes, p.Steps, p.Reach = orEmpty(p.Changes), orEmpty(p.Steps), orEmpty(p.Reach)
+	return p
+}
+
+// writePlan prints all that there is to read before confirming, and ends with an empty line.
+func writePlan(w io.Writer, p plan.Plan) {
+	printLine(w, "%s  (%s)", planTitle(p), strings.TrimSpace(p.Cloud+" "+p.Region))
+	fmt.Fprintln(w)
+	writeChanges(w, p.Changes)
+	for i, step := range p.Steps {
+		writeStep(w, p.Steps, i, step.Text)
+	}
+	if p.Empty() {
+		fmt.Fprintln(w, "  No change: there is nothing to do.")
+	}
+	fmt.Fprintln(w)
+	writeNotes(w, p.Notes)
+}
+
+func planTitle(p plan.Plan) string {
+	title := strings.TrimSuffix(sentence(string(p.Intent.Action)), ".") + " " + p.Ref.String()
+	switch {
+	case p.Resumes != "":
+		return title + ", after " + p.Resumes
+	case p.Undoes != "":
+		return title + ", reversing " + p.Undoes
+	}
+	return title
+}
+
+func writeChanges(w io.Writer, changes []pool.Change) {
+	var rows [][]string
+	for _, c := range changes {
+		from, to := c.Texts()
+		text := from + " -> " + to
+		if c.Secret {
+			text = to
+		}
+		if c.Effect != "" && !c.Path.Under(pool.PathDesired) {
+			text += "  (" + string(c.Effect) + ")"
+		}
+		rows = append(rows, []string{string(c.Path), text})
+	}
+	if writeRows(w, "  ", rows) == nil && rows != nil {
+		fmt.Fprintln(w)
+	}
+}
+
+// writeStep prints one step, aligned with the others, and returns the indent of its text.
+func writeStep(w io.Writer, steps []plan.Step, i int, text string) string {
+	verbWidth := 0
+	for _, step := range steps {
+		verbWidth = max(verbWidth, len(step.Verb))
+	}
+	lead := fmt.Sprintf("  %*d. %-*s  ", len(fmt.Sprint(len(steps))), i+1, verbWidth, pool.Clean(steps[i].Verb))
+	indent := strings.Repeat(" ", len(lead))
+	writeParagraph(w, lead, text)
+	for _, line := range steps[i].Lines {
+		writeParagraph(w, indent, line)
+	}
+	return indent
+}
+
+func writeNotes(w io.Writer, notes []pool.Note) {
+	for _, note := range notes {
+		lead := "! "
+		if note.Level == pool.Info {
+			lead = "- "
+		}
+		writeParagraph(w, lead, note.Text)
+	}
+	if len(notes) > 0 {
+		fmt.Fprintln(w)
+	}
+}
+
+// writeNeeds ends a dry run with what --yes alone would not cover.
+func writeNeeds(w io.Writer, needs []plan.Need) {
+	for _, need := range needs {
+		writeParagraph(w, "? ", need.Text+"; "+howToMeet(need))
+	}
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/ops"
+)
+
+func newOpsCancel(a *app) *cobra.Command {
+	c := &change{app: a}
+	cmd := a.onOperation(&cobra.Command{
+		Use:   "cancel ID",
+		Short: "Stop an operation at its next safe point",
+		Long: `Stop an operation at its next safe point, and cancel the cloud's own task where
+that is possible. It then says what is left, and at a terminal offers to put
+back what the operation had cordoned, widened or asked for in vain.`,
+		Example: `  poolctl ops cancel 7f3a`,
+	}, func(cmd *cobra.Command, s *session, op ops.Operation) error { return c.cancel(cmd.Context(), s, op) })
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "ask nothing, and so put nothing back")
+	cmd.Flags().BoolVar(&c.detach, "detach", false, "do not wait for it to stop")
+	return cmd
+}
+
+func (c *change) cancel(ctx context.Context, s *session, op ops.Operation) error {
+	if err := s.engine.Cancel(op.ID); err != nil {
+		return err
+	}
+	c.say("Asked %s to stop at its next safe point.", op.ID)
+	if c.detach {
+		return nil
+	}
+	op, err := c.follow(ctx, s, op.ID, len(op.Events))
+	if err != nil {
+		return err
+	}
+	if err := c.printOutcome(ctx, s, op); err != nil || op.Left.Empty() || c.keyboard == nil || c.yes || c.output == formatJSON {
+		return err
+	}
+	c.say("")
+	p, err := s.engine.PreparePutBack(ctx, op.ID)
+	if err != nil {
+		return err
+	}
+	if err := c.carryOut(ctx, s, p); !errors.Is(err, errDeclined) {
+		return err
+	}
+	c.say("Left as it is.")
+	return nil
+}
+
+func newOpsSkipDeadKubelets(a *app) *cobra.Command {
+	return a.onOperation(&cobra.Command{
+		Use:   "skip-dead-kubelets ID",
+		Short: "Have a drain stop waiting for dead kubelets",
+		Long: `Have a running drain pass over evicted pods whose kubelet has stopped
+reporting. If the machine is only cut off, they may still be running there.`,
+		Example: `  poolctl ops skip-dead-kubelets 7f3a`,
+	}, func(_ *cobra.Command, s *session, op ops.Operation) error {
+		if err := s.engine.SkipDeadKubelets(op.ID); err != nil {
+			return err
+		}
+		a.say("%s will no longer wait for dead kubelets.", op.ID)
+		return nil
+	})
+}
+
+func newOpsResume(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume ID",
+		Short: "Plan and run what remains of an operation",
+		Long: `Plan what remains of an operation that was interrupted, cancelled or failed, and
+confirm it under today's guards. Secrets are not recorded, so give them again.`,
+		Example: `  poolctl ops resume 7f3a`,
+	}
+	c := newChange(a, cmd)
+	c.addLossFlags(cmd)
+	c.addSecretFlags(cmd)
+	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
+		p, err := s.engine.PrepareResume(cmd.Context(), op.ID)
+		if err != nil {
+			return err
+		}
+		if err := c.readSecrets(cmd.Context(), p.Cloud); err != nil {
+			return err
+		}
+		return c.carryOut(cmd.Context(), s, p)
+	})
+}
+
+func newOpsPutBack(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "put-back ID",
+		Short: "Put back what an unfinished operation left",
+		Long: `Lift the cordons, restore the bounds and withdraw the machines asked for in vain
+that an unfinished operation left behind. What it did achieve stays.`,
+		Example: `  poolctl ops put-back 7f3a`,
+	}
+	c := newChange(a, cmd)
+	c.addLossFlags(cmd)
+	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
+		p, err := s.engine.PreparePutBack(cmd.Context(), op.ID)
+		if err != nil {
+			return err
+		}
+		return c.carryOut(cmd.Context(), s, p)
+	})
+}
+
+func newUndo(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "undo ID",
+		Short: "Reverse a finished operation",
+		Long: `Plan the reverse of a finished operation, field by field. The plan says what
+cannot come back, and refuses a field that someone has changed since.`,
+		Example: `  poolctl undo 7f3a --dry-run`,
+	}
+	c := newChange(a, cmd)
+	c.addDrainFlags(cmd)
+	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
+		p, err := s.engine.PrepareUndo(cmd.Context(), op.ID, c.drainOptions())
+		if err != nil {
+			return err
+		}
+		return c.carryOut(cmd.Context(), s, p)
+	})
+}

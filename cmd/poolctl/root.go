@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// run carries out one command line and returns its exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := newRoot(a)
+	root.SetArgs(protectDashes(args))
+	return a.exit(ctx, root.ExecuteContext(ctx))
+}
+
+// dashed matches a size such as -2, and a name such as -/render.
+var dashed = regexp.MustCompile(`^-[0-9./]`)
+
+// protectDashes keeps sizes and names from being read as flags. Both may have spaces around them.
+func protectDashes(args []string) []string {
+	protected := make([]string, len(args))
+	for i, arg := range args {
+		protected[i] = dashed.ReplaceAllString(arg, " $0")
+	}
+	return protected
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "poolctl [FILTER]",
+		Short: "See and change node pools on ACK, CCE, Magnum, Spot and Kubernetes",
+		Long: `Without a command, poolctl opens the dashboard on every configured account.
+
+A pool is named account/cluster/pool. A unique tail such as prod/web will do,
+except with --yes. Every change is shown as a plan first, and once confirmed
+it runs in a process of its own that outlives the terminal.
+
+Exit codes: 0 done, 1 failed, 2 bad usage, config or spec, 3 refused, 4 some
+accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
+		Example: `  poolctl demo
+  poolctl init
+  poolctl prod
+  poolctl --context eks-prod`,
+		Args:              between(0, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Version:           buildVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.output.settle(cmd) },
+		RunE:              a.dashboard,
+	}
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.errOut)
+	root.SetVersionTemplate("poolctl {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if given := cmd.Flags().Args(); cmd.HasSubCommands() && len(given) > 0 {
+			return unknownCommand(cmd, given[0])
+		}
+		return usagef("%v\nSee `%s --help`.", err, cmd.CommandPath())
+	})
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFlag, "config", "", "read this config `file` (POOLCTL_CONFIG)")
+	flags.StringVar(&a.stateDir, "state-dir", "", "keep the cache and journals in this `folder` (POOLCTL_STATE_DIR)")
+	flags.StringVar(&a.kubeContext, "context", "", "work on the cluster of this kubeconfig `context` alone")
+	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every change")
+	flags.StringVar(&a.logFile, "log-file", "", "append a log of requests to this `file`")
+	flags.StringVarP((*string)(&a.output), "output", "o", "", "print in this `format`: table, wide or json")
+	completeFlag(root, "output", completeFormats)
+	completeFlag(root, "context", a.completeContexts)
+
+	addGroup(root, "Read:", newList(a), newGet(a), newNodes(a))
+	addGroup(root, "Change sizes and nodes:", newScale(a), newCordon(a), newUncordon(a), newDrain(a), newRemove(a), newRoll(a), newUpgrade(a))
+	addGroup(root, "Change pools:", newUpdate(a), newEdit(a), newApply(a), newAttach(a), newDelete(a))
+	addGroup(root, "Follow and reverse:", newOps(a), newUndo(a))
+	addGroup(root, "Set up:", newDemo(a), newVersion(a), newCompletion(a))
+	root.AddCommand(newRunner(a), newDocs())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+const unlimited = -1
+
+// between accepts from least to most arguments, and makes any other count bad usage.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usagef("an argument is missing\nUsage: %s", cmd.UseLine())
+		case most == unlimited || len(args) <= most:
+			return nil
+		case cmd.HasSubCommands():
+			return unknownCommand(cmd, args[0])
+		}
+		return usagef("%q is one argument too many\nUsage: %s", args[most], cmd.UseLine())
+	}
+}
+
+func unknownCommand(parent *cobra.Command, word string) error {
+	return usagef("unknown command %q%s\nSee `%s --help`.", word, nearestCommand(parent, word), parent.CommandPath())
+}
+
+func nearestCommand(parent *cobra.Command, word string) string {
+	var names []string
+	for _, cmd := range parent.Commands() {
+		if !cmd.Hidden {
+			names = append(names, cmd.Name())
+		}
+	}
+	return pool.DidYouMean(word, names)
+}

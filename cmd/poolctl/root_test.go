@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/specfile"
+)
+
+// execute runs a command line for a user with an empty home and no terminal.
+func execute(t *testing.T, args ...string) (code int, out, errOut string) {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	a := &app{
+		streams: streams{in: strings.NewReader(""), out: &stdout, errOut: &stderr},
+		host:    cloud.Host{Getenv: func(string) string { return "" }, Home: t.TempDir()},
+	}
+	return a.run(t.Context(), args), stdout.String(), stderr.String()
+}
+
+func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                               "needs a terminal",
+		"lsit":                           `did you mean "list"`,
+		"scael web 3 --yes":              `did you mean "scale"`,
+		"ops wacth 1":                    `did you mean "watch"`,
+		"ops show":                       "Usage: poolctl ops show ID",
+		"ops --since 12":                 "needs a unit",
+		"list":                           "poolctl init",
+		"list --nope":                    "unknown flag: --nope",
+		"list -o toml":                   "prints table, wide, json",
+		"get a b":                        "one argument too many",
+		"get a/b/c/d":                    "not a pool's name",
+		"scale web":                      "give a size",
+		"scale web -1.5":                 `"-1.5" is not a size`,
+		"scale web -2 --yes":             "full name",
+		"scale web --max -2":             "whole number from 0",
+		"scale web --max +2":             "whole number from 0",
+		"scale web 3 --timeout soon":     "not a length of time",
+		"drain web":                      "--all, --zone or --selector",
+		"drain web a --all":              "either --all or the names",
+		"drain web --all --zone=":        "it is empty",
+		"drain web --all --parallel 0":   "whole number from 1",
+		"remove web":                     "argument is missing",
+		"update web":                     "--set PATH=VALUE",
+		"upgrade web --pause-policy=now": "must be one of",
+		"apply":                          "-f FILE",
+		"apply -f -":                     "standard input: pool: is missing",
+		"demo serve":                     "--dir",
+		"completion tcsh":                "bash, zsh or fish",
+	} {
+		if code, out, errOut := execute(t, strings.Fields(line)...); code != exitUsage || out != "" || !strings.Contains(errOut, want) {
+			t.Errorf("poolctl %s: exit %d, output %q, error %q; want 2 and %q", line, code, out, errOut, want)
+		}
+	}
+}
+
+func TestEveryCommandHasHelpWithAnExampleOfItself(t *testing.T) {
+	walk(newRoot(&app{}), func(cmd *cobra.Command) {
+		code, help, _ := execute(t, append(strings.Fields(cmd.CommandPath())[1:], "--help")...)
+		if code != exitDone || cmd.Long == "" || !strings.Contains(help, "Examples:") || !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s --help: exit %d:\n%s", cmd.CommandPath(), code, help)
+		}
+	})
+}
+
+func TestGeneratedDocsAreUpToDate(t *testing.T) {
+	dir := t.TempDir()
+	if code, _, errOut := execute(t, "docs", dir); code != exitDone {
+		t.Fatal(errOut)
+	}
+	for name := range referencePages() {
+		fresh, _ := os.ReadFile(filepath.Join(dir, name))
+		committed, err := os.ReadFile(filepath.Join("..", "..", "docs", name))
+		if err != nil || !bytes.Equal(fresh, committed) {
+			t.Errorf("docs/%s is out of date; run `go run ./cmd/poolctl docs docs`", name)
+		}
+	}
+	if page, err := os.ReadFile(filepath.Join(dir, "man", "poolctl-drain.1")); err != nil || !bytes.Contains(page, []byte("account/cluster/*")) {
+		t.Errorf("the man page of drain: %v\n%s", err, page)
+	}
+}
+
+func TestRowsAlignByWidthAndCannotActOnATerminal(t *testing.T) {
+	var out bytes.Buffer
+	if err := writeRows(&out, "", [][]string{{"节点池", "a"}, {"w\x1b[2J\n", "b"}}); err != nil {
+		t.Fatal(err)
+	}
+	if want := "节点池  a\nw[2J    b\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestALogOfProgressRepeatsNothing(t *testing.T) {
+	var out bytes.Buffer
+	log := &progress{w: &out}
+	op := ops.Operation{State: ops.Succeeded, Events: []ops.Event{{Text: "first"}}}
+	log.show(op)
+	op.Events = append(op.Events, ops.Event{Text: "second"})
+	log.show(op)
+	log.show(op)
+	if want := "00:00:00  first\n00:00:00  second\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestAnnotationsReplaceEarlierOnesAndLoseNoText(t *testing.T) {
+	const typed = "a = 1\nb = '''\n#! /bin/sh\n'''\n"
+	once := annotated([]byte(typed), []specfile.Fault{{Line: 1, Path: "a", Message: "old"}, {Line: 3, Path: "b", Message: "old"}})
+	twice := string(annotated(once, nil))
+	if !strings.Contains(string(once), "#! a: old\n"+typed) || strings.Contains(twice, "old") || !strings.HasSuffix(twice, typed) {
+		t.Errorf("once:\n%s\ntwice:\n%s", once, twice)
+	}
+}

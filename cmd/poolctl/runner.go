@@ -1,0 +1,22 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// runnerCommand is what a detached copy of poolctl is started with.
+const runnerCommand = "runner"
+
+func newRunner(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:    runnerCommand,
+		Short:  "Run one confirmed plan; poolctl starts this itself",
+		Hidden: true,
+		Args:   between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.open()
+			if err != nil {
+				return err
+			}
+			return s.engine.ServeDetached(cmd.Context())
+		},
+	}
+}
