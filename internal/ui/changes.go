@@ -35,12 +35,17 @@ func (d *dashboard) poolActions(p pool.Pool, n *nodes) actions {
 	for command, a := range nodeCommands {
 		offered[command] = d.gated(p, a, func() { d.openScope(p, a, "") })
 	}
-	size, _ := p.Size()
-	remedies := action{quiet: true, run: func() { d.openRemedies(p.Ref, max(size-pool.Or(p.Status.Existing, size), 1)) }}
-	if !p.Status.State.Short() {
-		remedies.why = errors.New("the cloud reports no stock-out or quota for this pool")
+	remedies := action{quiet: true, run: func() { d.openRemedies(p.Ref, 0) }, why: d.Engine.Locked(p.Ref)}
+	if !lacksMachines(p) {
+		remedies.why = errors.New("this pool is not short of machines")
 	}
 	return offered.with(actions{cmdRemedies: remedies})
+}
+
+// lacksMachines reports whether the cloud has failed to supply what was asked for.
+func lacksMachines(p pool.Pool) bool {
+	size, _ := p.Size()
+	return p.Status.State.Short() || p.Status.State.Faulty() && pool.Or(p.Status.Existing, size) < size
 }
 
 // nodeActions are the changes to the marked nodes, or the selected one.
@@ -84,12 +89,12 @@ func (d *dashboard) openScope(p pool.Pool, a plan.Action, zone string) {
 		scope = allPools
 	}
 	var nodes plan.Selection
-	zones := textQuestion("zone", "Only the nodes in this zone.", zone, store(&nodes.Zone)).or("any")
+	zones := textQuestion("zone", "Only the nodes in this zone.", zone, keepText(&nodes.Zone)).or("any")
 	box := &dialog{shell: d.shell, title: heading(a, p.Ref), rows: []*question{
 		zones,
-		textQuestion("in", "A zone is usually emptied across the cluster.", scope, store(&scope)).among(thisPool, allPools),
-		textQuestion("selector", "Only the nodes with these labels, such as tier=web,disk!=ssd.", "", store(&nodes.Selector)).or("any"),
-		textQuestion("action", "Cordon keeps new pods off; drain also evicts those that run.", verb, store(&verb)).
+		textQuestion("in", "A zone is usually emptied across the cluster.", scope, keepText(&scope)).among(thisPool, allPools),
+		textQuestion("selector", "Only the nodes with these labels, such as tier=web,disk!=ssd.", "", keepText(&nodes.Selector)).or("any"),
+		textQuestion("action", "Cordon keeps new pods off; drain also evicts those that run.", verb, keepText(&verb)).
 			among(string(plan.Cordon), string(plan.Drain), string(plan.Uncordon)),
 	}}
 	box.intro = func(int) []line { return []line{faint.of("To pick single nodes, open the pool and mark them.")} }
@@ -137,7 +142,7 @@ func (d *dashboard) openRoll(p pool.Pool, n *nodes) {
 
 func (d *dashboard) openUpgrade(p pool.Pool, n *nodes) {
 	intent := &plan.Intent{Action: plan.Upgrade, Nodes: plan.Selection{Names: n.markedNames()}}
-	version := textQuestion("version", "The Kubernetes version to move to, from "+cmp.Or(p.Status.Version, "the present one")+".", "", store(&intent.Version))
+	version := textQuestion("version", "The Kubernetes version to move to, from "+cmp.Or(p.Status.Version, "the present one")+".", "", keepText(&intent.Version))
 	d.askThenPlan(p, intent, markedOrAll(intent.Nodes.Names), n,
 		append([]*question{version.or("the cluster's")}, optionQuestions(p, &intent.Options, pool.Upgrade)...)...)
 }
@@ -188,14 +193,16 @@ func (d *dashboard) openClone(p pool.Pool) {
 	d.push(box)
 }
 
-// openRemedies offers the ways out of a stock-out.
+// openRemedies offers the ways out of a stock-out; a shortfall of zero is read from the pool.
 func (d *dashboard) openRemedies(ref pool.Ref, shortfall int) {
 	m := &menu{title: "Ways out for " + ref.String(), intro: "Looking" + glyphEllipsis}
 	d.push(m)
 	d.load(m, func(ctx context.Context) func() {
 		remedies := d.Engine.Remedies(ctx, ref, shortfall)
 		return func() {
-			m.intro = "The cloud could not supply " + pool.Count(shortfall, "machine") + "."
+			if m.intro = "The cloud could not supply all the machines."; shortfall > 0 {
+				m.intro = "The cloud could not supply " + pool.Count(shortfall, "machine") + "."
+			}
 			if len(remedies) == 0 {
 				m.intro += " No other type, zone or pool is known to help; try again later."
 			}
@@ -205,7 +212,7 @@ func (d *dashboard) openRemedies(ref pool.Ref, shortfall int) {
 			m.choose = func(item int) {
 				r := remedies[item]
 				if row := d.pools.byKey[r.Ref.Key()]; r.Edit != "" && row != nil {
-					d.openForm(*row.Pool).startAt(r.Edit, r.Intent)
+					d.openForm(*row.Pool).goTo(r.Edit)
 					return
 				}
 				d.propose(r.Ref, r.Intent, nil)

@@ -189,7 +189,7 @@ func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
 	if p.Status.Reason != "" {
 		lines = append(lines, atMost(3, alert(width, t, p.Status.Reason))...)
 	}
-	if p.Status.State.Short() {
+	if lacksMachines(*p) {
 		lines = append(lines, cat(gap(2), accent.of("f"), plain.of(" shows ways out")))
 	}
 	if op := v.running[p.Ref.Key()]; op != nil {

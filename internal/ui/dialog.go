@@ -52,7 +52,7 @@ func (q *question) among(choices ...string) *question {
 	return q
 }
 
-func store(into *string) func(string) error {
+func keepText(into *string) func(string) error {
 	return func(text string) error {
 		*into = text
 		return nil

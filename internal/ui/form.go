@@ -49,15 +49,6 @@ func (d *dashboard) openForm(p pool.Pool) *form {
 	return f
 }
 
-// startAt fills in a remedy, and goes to the field that the user must still choose.
-func (f *form) startAt(path pool.Path, remedy plan.Intent) {
-	for _, c := range remedy.Changes {
-		f.report(f.draft.Assign(c.Path, c.To))
-	}
-	f.update()
-	f.goTo(path)
-}
-
 func (f *form) readAgain(then func(pool.Pool, error)) {
 	ref := f.source.Ref
 	f.load(f, func(ctx context.Context) func() {

@@ -60,7 +60,7 @@ func TestAFixedFieldSaysWhy(t *testing.T) {
 	r.press("e")
 	r.find("ram_role_name")
 	r.press("enter")
-	r.expect("(fixed)", "Edit is unavailable: fixed:")
+	r.expect("(fixed)", "! Fixed:")
 }
 
 func TestASecretIsMaskedAndKeptToTheByte(t *testing.T) {

@@ -60,7 +60,7 @@ func (h *help) draw(width, height int) []line {
 	for _, o := range h.offered {
 		lines := hang(room, cat(gap(2), accent.of(strings.Join(o.keys, " ")).fit(keysWidth)), plain, o.help)
 		if o.why != nil {
-			lines = append(lines, hang(room, gap(keysWidth+2), warn, "unavailable: "+o.why.Error())...)
+			lines = append(lines, hang(room, gap(keysWidth+2), warn, "! "+o.why.Error())...)
 		}
 		if o.general() {
 			common = append(common, lines...)

@@ -64,7 +64,7 @@ func TestAnUnavailableKeyExplainsItself(t *testing.T) {
 	l := listOf(t, colourful, p)
 	l.expect("/ filter enter detail s scale d drain e edit o operations ? help q quit")
 	l.press("X")
-	l.expect("Delete is unavailable", "the cloud protects this pool")
+	l.expect("Cannot delete", "the cloud protects this pool")
 	l.resize(200, 50)
 	l.press("?")
 	l.expect("Drain and delete the pool", "the cloud protects this pool")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/plan"
@@ -165,32 +166,32 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 	})
 	var followed string
 	if op.FollowedBy != "" {
-		followed = "operation " + op.FollowedBy + " has taken it up"
+		followed = "operation " + op.FollowedBy + " has taken this one up"
 	}
 	return actions{
-		cmdCancel: only(running, "it is not running", func() {
+		cmdCancel: only(running, "only a running operation can be cancelled", func() {
 			d.ask("Stop the "+string(op.Action)+" of "+op.Pool+" at the next safe point?", func() { d.watch(op).cancel() })
 		}),
-		cmdStopWaiting: only(stuck, "it is not waiting for a dead kubelet", func() {
+		cmdStopWaiting: only(stuck, "this operation is not waiting for a dead kubelet", func() {
 			d.ask("Stop waiting? If the machine is alive after all, its pods may still be running.", func() { d.watch(op).tell(d.Engine.SkipDeadKubelets) })
 		}),
 		cmdResume: only(op.Resumable(), cmp.Or(followed, "only an operation that stopped short can be resumed"), func() {
 			d.openConfirm(request{title: "Resume " + string(op.Action) + " of " + op.Pool, settled: true,
 				prepare: func(ctx context.Context, _ plan.Intent) (plan.Plan, error) { return d.Engine.PrepareResume(ctx, op.ID) }})
 		}),
-		cmdUndo: only(!running, "it is still running; cancel it first", func() {
+		cmdUndo: only(!running && followed == "", cmp.Or(followed, "this operation is still running; cancel it first"), func() {
 			d.openConfirm(request{title: "Undo " + string(op.Action) + " of " + op.Pool, intent: plan.Intent{Action: plan.Undo},
 				prepare: func(ctx context.Context, i plan.Intent) (plan.Plan, error) {
 					return d.Engine.PrepareUndo(ctx, op.ID, i.Drain)
 				}})
 		}),
-		cmdPutBack:  only(canPutBack(op), cmp.Or(followed, "it has left nothing to put back"), func() { d.openPutBack(op) }),
-		cmdRemedies: only(op.Shortfall > 0, "it met no stock-out", func() { d.openRemedies(op.Plan.Ref, op.Shortfall) }),
+		cmdPutBack:  only(canPutBack(op), cmp.Or(followed, "this operation has left nothing to put back"), func() { d.openPutBack(op) }),
+		cmdRemedies: only(op.Shortfall > 0 || op.Kind == cloud.SoldOut || op.Kind == cloud.Quota, "this operation met no stock-out", func() { d.openRemedies(op.Plan.Ref, op.Shortfall) }),
 	}
 }
 
 func canPutBack(op ops.Operation) bool {
-	return op.State != ops.Running && op.FollowedBy == "" && !op.Left.Empty()
+	return op.Resumable() && !op.Left.Empty()
 }
 
 func (d *dashboard) openPutBack(op ops.Operation) {

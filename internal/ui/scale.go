@@ -13,7 +13,6 @@ import (
 // openScale asks for a size and bounds. An empty row leaves its value to the planner.
 func (d *dashboard) openScale(p pool.Pool) {
 	intent := plan.Propose(p)
-	intent.Action = plan.Scale
 	current, known := p.Size()
 	now := func(n *int) string {
 		if n == nil {
@@ -66,7 +65,7 @@ func (d *dashboard) openScale(p pool.Pool) {
 			lines = append(lines, alert(width, warn, "The autoscaler is at its maximum; raising that alone lets it add nodes.")...)
 		}
 		if demand.Pods > 0 {
-			lines = append(lines, alert(width, warn, describeDemand(demand, current))...)
+			lines = append(lines, alert(width, warn, capital(plan.DescribeDemand(p, demand))+".")...)
 		}
 		return lines
 	}
@@ -83,12 +82,4 @@ func (d *dashboard) openScale(p pool.Pool) {
 		found, _ := d.Engine.Demand(ctx, p)
 		return func() { demand = found }
 	})
-}
-
-func describeDemand(demand fit.Demand, size int) string {
-	text := pool.Count(demand.Pods, "pending pod") + " could run in this pool"
-	if demand.Nodes == 0 {
-		return text + "."
-	}
-	return fmt.Sprintf("%s; a size of %d (+%d) would place them.", text, size+demand.Nodes, demand.Nodes)
 }

@@ -180,7 +180,7 @@ func (sh *shell) press(key tea.KeyMsg) {
 		case !slices.Contains(o.keys, name):
 			continue
 		case o.why != nil:
-			sh.say(capital(o.word) + " is unavailable: " + o.why.Error())
+			sh.say(capital(o.why.Error()))
 		default:
 			o.run()
 		}
