@@ -186,12 +186,12 @@ func (sh *shell) press(key tea.KeyMsg) {
 		}
 		return
 	}
-	if in := sh.typing(); in != nil {
+	if in := sh.focusedInput(); in != nil {
 		in.press(key)
 	}
 }
 
-func (sh *shell) typing() *input {
+func (sh *shell) focusedInput() *input {
 	if t, ok := sh.top().(typist); ok {
 		return t.typing()
 	}
@@ -214,7 +214,7 @@ func (sh *shell) offers() []offer {
 		back.quiet = true
 		all[cmdHelp] = back
 	}
-	return offers(top.place(), all.with(top.actions()), sh.typing() != nil)
+	return offers(top.place(), all.with(top.actions()), sh.focusedInput() != nil)
 }
 
 // View draws the top screen, a rule or the notice, and the footer.
