@@ -153,10 +153,21 @@ func (t SpotTask) Next(after time.Time) (next time.Time, ok bool) {
 
 func parseSpotCron(text string) (cron.Schedule, error) {
 	// The library also takes descriptors and a TZ= prefix, which Spot does not.
-	if len(strings.Fields(text)) != 5 || strings.ContainsAny(text, "@=") {
+	fields := strings.Fields(text)
+	if len(fields) != 5 || strings.ContainsAny(text, "@=") {
 		return nil, fmt.Errorf("needs five cron fields (minute, hour, day, month, weekday), not %q", text)
 	}
-	schedule, err := cron.ParseStandard(text)
+	// Unix cron also writes Sunday as 7, which the library does not take.
+	weekdays := strings.Split(fields[4], ",")
+	for i, days := range weekdays {
+		if first, isRange := strings.CutSuffix(days, "-7"); isRange {
+			weekdays[i] = first + "-6,0"
+		} else if days == "7" {
+			weekdays[i] = "0"
+		}
+	}
+	fields[4] = strings.Join(weekdays, ",")
+	schedule, err := cron.ParseStandard(strings.Join(fields, " "))
 	if err != nil {
 		return nil, fmt.Errorf("is not a cron expression: %s", Clean(err.Error()))
 	}

@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	launch = "compute.launchSpecification."
 	shape  = `[{vcpu = 4, memory_gib = 7.5}]`
 	policy = `[{policy_name = "queue", source = "spectrum", namespace = "jobs", metric_name = "depth", dimensions = [{name = "queue", value = "mail"}],` +
 		` statistic = "average", unit = "count", operator = "gte", threshold = 2.5, period = 60, evaluation_periods = 2, cooldown = 0, action_type = "adjustment", adjustment = 3}]`

@@ -1,13 +1,13 @@
 package spot
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -99,7 +99,7 @@ func readProfiles(path string) (map[string]credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, ok := parseProfiles(bytes.TrimSpace(text))
+	parsed, ok := parseProfiles(text)
 	if !ok {
 		// A parser's own message would quote the line, and the token with it.
 		return nil, errors.New(path + " is not INI, JSON or YAML with the keys token and account")
@@ -125,7 +125,7 @@ func parseProfiles(text []byte) (profiles map[string]credentials, ok bool) {
 	}
 	// Without sections a colon means broken YAML, whose profiles would run together as INI.
 	options := ini.LoadOptions{Insensitive: true, KeyValueDelimiters: "="}
-	if bytes.HasPrefix(text, []byte("[")) || bytes.Contains(text, []byte("\n[")) {
+	if sectioned, _ := regexp.Match(`(?m)^\s*\[`, text); sectioned {
 		options.KeyValueDelimiters = "=:"
 	}
 	file, err := ini.LoadSources(options, text)
