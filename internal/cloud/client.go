@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -48,6 +50,7 @@ type Client struct {
 	mu         sync.Mutex
 	secrets    []string
 	quietUntil time.Time
+	asked      time.Duration // the pause that the cloud named, before it was cut to longestPause
 }
 
 // NewClient honours the account's ca_file and allow_http, and HTTPS_PROXY.
@@ -60,6 +63,7 @@ func NewClient(account config.Account, timing Timing, log *slog.Logger) (*Client
 		IdleConnTimeout:     90 * time.Second,
 	}
 	c := &Client{timing: timing, transport: &transport{base: base, timeout: timing.Request, allowHTTP: account.AllowHTTP, log: log}}
+	c.transport.redact = c.redact
 	c.HTTP = &http.Client{Transport: c.transport, CheckRedirect: sameOriginReads}
 	if account.CAFile != "" {
 		if err := c.Trust(account.CAFile); err != nil {
@@ -107,17 +111,18 @@ func (c *Client) Hide(secrets ...string) {
 // Read runs a request that changes nothing, again after a transient failure.
 // A throttle holds back every read of the account, since retrying early prolongs it.
 func (c *Client) Read(ctx context.Context, request func() error) error {
+	var failure *Error
 	var pause time.Duration
 	for attempt := 1; ; attempt++ {
-		if err := c.wait(ctx, pause); err != nil {
-			return err
+		if gaveUp := c.wait(ctx, pause); gaveUp != nil {
+			return cmp.Or(failure, gaveUp)
 		}
 		err := request()
 		if err == nil {
 			return nil
 		}
-		failure := c.settle(err)
-		if !failure.Kind.Transient() || failure.final || attempt == readAttempts || failure.RetryAfter > longestPause || ctx.Err() != nil {
+		failure = c.settle(err)
+		if !failure.Kind.Transient() || failure.final || attempt == readAttempts {
 			return failure
 		}
 		pause = c.timing.Backoff << (attempt - 1)
@@ -133,39 +138,52 @@ func (c *Client) Write(request func() error) error {
 		return nil
 	}
 	failure := c.settle(err)
-	failure.Uncertain = !failure.unsent && (failure.Kind == Network || failure.Kind == Unavailable || failure.Kind == Other)
+	unclear := failure.Kind == Network || failure.Kind == Unavailable || failure.Kind == Other
+	failure.Uncertain = failure.Uncertain || unclear && !failure.unsent
 	return failure
 }
 
 // settle returns a copy of err that is free of secrets, and notes any throttle.
 func (c *Client) settle(err error) *Error {
+	if located, ok := errors.AsType[*url.Error](err); ok && KindOf(err) == Other {
+		err = located.Err // the URL's query may be signed
+	}
 	failure := *AsError(err)
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		failure.Kind = Network
 	}
+	failure.Message, failure.Code, failure.RequestID = c.redact(failure.Message), c.redact(failure.Code), c.redact(failure.RequestID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	failure.Message, failure.Code, failure.RequestID = Redact(failure.Message, c.secrets), Redact(failure.Code, c.secrets), Redact(failure.RequestID, c.secrets)
 	if until := time.Now().Add(min(failure.RetryAfter, longestPause)); failure.Kind == Throttled && until.After(c.quietUntil) {
-		c.quietUntil = until
+		c.quietUntil, c.asked = until, failure.RetryAfter
 	}
 	return &failure
 }
 
-func (c *Client) wait(ctx context.Context, pause time.Duration) error {
+func (c *Client) redact(text string) string {
 	c.mu.Lock()
-	throttle := time.Until(c.quietUntil)
-	c.mu.Unlock()
-	if pause = max(pause, throttle); pause <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		if throttle > 0 {
-			return &Error{Kind: Throttled, Message: "the cloud asked for a pause", RetryAfter: throttle}
+	defer c.mu.Unlock()
+	return Redact(text, c.secrets)
+}
+
+// wait sits out a pause and any throttle, which may grow meanwhile, or says why it did not.
+func (c *Client) wait(ctx context.Context, pause time.Duration) *Error {
+	for ; ; pause = 0 {
+		c.mu.Lock()
+		throttle, asked := time.Until(c.quietUntil), c.asked
+		c.mu.Unlock()
+		switch pause = max(pause, throttle); {
+		case throttle > 0 && (asked > longestPause || ctx.Err() != nil):
+			return &Error{Kind: Throttled, Message: "the cloud asked for a pause", RetryAfter: asked}
+		case ctx.Err() != nil:
+			return Errorf(Network, "gave up: %v", context.Cause(ctx))
+		case pause <= 0:
+			return nil
 		}
-		return Errorf(Network, "gave up: %v", context.Cause(ctx))
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
 }

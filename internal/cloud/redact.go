@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"encoding/json"
 	"net/url"
 	"strings"
 
@@ -16,9 +17,11 @@ func Redact(text string, secrets []string) string {
 		if secret = strings.TrimSpace(secret); len(secret) < shortest || len(secret) > len(text) {
 			continue
 		}
-		quoted := string(pool.ValueOf(secret))
-		for _, form := range []string{secret, quoted[1 : len(quoted)-1], url.QueryEscape(secret)} {
-			cover(hidden, text, form)
+		cover(hidden, text, secret)
+		cover(hidden, text, url.QueryEscape(secret))
+		htmlSafe, _ := json.Marshal(secret)
+		for _, quoted := range []string{string(pool.ValueOf(secret)), string(htmlSafe)} {
+			cover(hidden, text, quoted[1:len(quoted)-1])
 		}
 	}
 	var out strings.Builder

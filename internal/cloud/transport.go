@@ -35,6 +35,7 @@ type transport struct {
 	timeout   time.Duration
 	allowHTTP bool
 	log       *slog.Logger
+	redact    func(string) string
 	skew      atomic.Int64
 }
 
@@ -54,7 +55,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The query, headers and bodies can all hold secrets, so none is logged.
 	log := t.log.With("method", request.Method, "host", request.URL.Host, "path", request.URL.Path, "took", time.Since(started))
 	if err != nil {
-		log.Info("request failed", "error", err)
+		log.Info("request failed", "error", t.redact(err.Error()))
 		return nil, err
 	}
 	log.Info("request", "status", reply.StatusCode)
@@ -121,7 +122,10 @@ func sameOriginReads(next *http.Request, earlier []*http.Request) error {
 	const most = 5
 	first := earlier[0]
 	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || first.Method != http.MethodGet || len(earlier) >= most {
-		return Errorf(Invalid, "%s redirects to %s, which is not followed; check the endpoint", first.URL.Host, next.URL.Host)
+		refusal := Errorf(Invalid, "%s redirects to %s, which is not followed; check the endpoint", first.URL.Host, next.URL.Host)
+		// See Other points at the result of a write that was carried out.
+		refusal.Uncertain = first.Method != http.MethodGet && next.Response.StatusCode == http.StatusSeeOther
+		return refusal
 	}
 	return nil
 }

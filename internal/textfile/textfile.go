@@ -26,20 +26,21 @@ func Read(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	text, err := Decode(file)
-	if err != nil {
+	if errors.Is(err, ErrTooLarge) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return text, err
 }
 
 // Decode returns UTF-8 with Unix line ends, honouring a byte order mark.
 func Decode(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), Limit+1))
+	saved, err := io.ReadAll(io.LimitReader(r, Limit+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > Limit {
+	if len(saved) > Limit {
 		return nil, ErrTooLarge
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }

@@ -3,8 +3,10 @@ package wire
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -35,14 +37,22 @@ func Patch(cloud string, body, live []byte, w pool.Write, how Clear) (json.RawMe
 		}
 		was := current.Get(at.path)
 		var raw string
-		if f.Kind == pool.Map {
-			entries := map[string]pool.Value{}
-			for _, c := range changes {
-				entries[string(c.Path[len(f.Path)+1:])] = w.Value(c)
+		entries := map[string]pool.Value{}
+		for _, c := range changes {
+			if f.Secret && c.To == pool.Hidden {
+				if w.Secrets[c.Path] == "" {
+					return nil, fmt.Errorf("%s is secret and its value was not kept; give it again", pool.Clean(string(c.Path)))
+				}
+				c.To = w.Value(c)
 			}
+			if key, isEntry := strings.CutPrefix(string(c.Path), string(f.Path)+"."); isEntry {
+				entries[key] = c.To
+			} else {
+				raw = encode(f, at, was, c.To)
+			}
+		}
+		if len(entries) > 0 {
 			raw = encodeMap(at, was, entries)
-		} else {
-			raw = encode(f, at, was, w.Value(changes[0]))
 		}
 		var err error
 		if out, err = sjson.SetRaw(out, at.path, cmp.Or(raw, how.form(f, at))); err != nil {
@@ -75,7 +85,12 @@ func encode(f pool.Field, at place, was gjson.Result, v pool.Value) string {
 		return ""
 	case f.Kind == pool.Map:
 		entries, _ := pool.As[map[string]pool.Value](v)
-		return encodeMap(at, gjson.Result{}, entries)
+		for key := range entriesOf(at, was) {
+			if _, kept := entries[key]; !kept {
+				entries[key] = pool.Unset
+			}
+		}
+		return encodeMap(at, was, entries)
 	case f.Kind == pool.Records || f.Kind == pool.TaintList:
 		v = encodeRecords(f, was.Array(), pool.Items(v))
 	case at.quoted && v[0] != '"':
@@ -101,7 +116,9 @@ func encodeMap(at place, was gjson.Result, changed map[string]pool.Value) string
 	for _, pair := range was.Array() {
 		key := pair.Get("key").String()
 		v, touched := changed[key]
-		delete(changed, key)
+		if touched {
+			changed[key] = pool.Unset // placed; a repeat of the key would undo the change
+		}
 		if !touched {
 			pairs = append(pairs, pool.Value(pair.Raw))
 		} else if v != pool.Unset {

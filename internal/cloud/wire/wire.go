@@ -120,7 +120,7 @@ func scalar(kind pool.Kind, found gjson.Result) pool.Value {
 			return pool.ValueOf(n)
 		}
 	case pool.Float:
-		if x, ok := pool.As[float64](pool.Value(text)); ok {
+		if x, ok := pool.As[*float64](pool.Value(text)); ok {
 			return pool.ValueOf(x)
 		}
 	case pool.Bool:
