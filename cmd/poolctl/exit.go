@@ -86,7 +86,7 @@ func (a *app) complain(err error) {
 	}
 	prefix := "poolctl: "
 	for line := range strings.SplitSeq(text, "\n") {
-		a.say("%s%s", prefix, line)
+		writeParagraph(a.errOut, prefix, line)
 		prefix = strings.Repeat(" ", len(prefix))
 	}
 }

@@ -87,10 +87,13 @@ func (c *change) newDraft(p pool.Pool) (*pool.Draft, error) {
 }
 
 func (c *change) runDraft(ctx context.Context, s *session, draft *pool.Draft) error {
-	ref, action := draft.Pool().Ref, plan.Update
-	if ref.ID == "" {
-		action = plan.Create
+	p, intent := draft.Pool(), plan.Intent{Action: plan.Update, Changes: draft.Changes()}
+	switch {
+	case p.Ref.ID == "":
+		intent.Action = plan.Create
+	case len(intent.Changes) == 0: // which is true even of a pool that takes no update
+		return c.carryOut(ctx, s, plan.Plan{Ref: p.Ref, Cloud: p.Cloud, Region: p.Region, ReadAt: p.FetchedAt, Intent: intent})
 	}
 	c.secrets = draft.Secrets()
-	return c.runOn(ctx, s, ref, plan.Intent{Action: action, Changes: draft.Changes()})
+	return c.runOn(ctx, s, p.Ref, intent)
 }
