@@ -1,0 +1,94 @@
+# `make demo` and `make test` need only Go. `make help` lists the rest.
+
+PREFIX   ?= /usr/local
+FUZZTIME ?= 1m
+# A package's version must start with a digit, so an untagged commit counts as 0.0.0.
+VERSION  ?= $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null \
+	|| echo 0.0.0-g$$(git describe --always --dirty --exclude '*' 2>/dev/null || echo unknown)))
+
+# One static binary runs on any bastion, whatever its C library.
+export CGO_ENABLED := 0
+
+# Not every shell expands the ~ in PREFIX=~/.local.
+ROOT    = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+BUILD   = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+SOURCES := go.mod go.sum $(shell find cmd internal -name '*.go' ! -name '*_test.go')
+SCRIPTS := .ci/run packaging/dist test/labs/with-labs test/labs/kube-lab test/labs/magnum-lab
+
+.DELETE_ON_ERROR:
+.PHONY: build demo test test-lab test-race fuzz bench lint docs picture install uninstall dist clean help
+
+build: ## Build bin/poolctl
+	$(BUILD) -o bin/poolctl ./cmd/poolctl
+
+demo: build ## Open the dashboard on a simulated fleet
+	bin/poolctl demo
+
+test: ## Run every test that needs only Go
+	go test -trimpath -timeout 30m ./...
+
+test-lab: ## Test against real Keystone, Magnum and Kubernetes (Debian 12, micromamba)
+	test/labs/with-labs go test -trimpath -timeout 30m -count 1 -tags lab -p 1 -run '^TestLab' ./...
+
+test-race: ## Run the tests under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -timeout 60m ./...
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@grep -rHo --include '*_test.go' '^func Fuzz[A-Za-z0-9_]*' cmd internal test | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $$file"; \
+		go test -trimpath -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; \
+	done
+
+bench: ## Measure the figures of docs/performance.md
+	go run -trimpath ./test/bench
+
+lint: ## Run the linters (needs golangci-lint, shellcheck and ruff)
+	go vet -trimpath ./...
+	go vet -trimpath -tags lab ./...
+	golangci-lint run
+	shellcheck --external-sources --check-sourced --source-path SCRIPTDIR $(SCRIPTS)
+	ruff check --no-cache .
+	ruff format --no-cache --check test/labs
+	@untidy=$$(gofmt -l cmd internal test) && test -z "$$untidy" || { echo "gofmt would change:" $$untidy >&2; exit 1; }
+	go mod tidy -diff
+
+docs: bin/share ## Generate the reference pages under docs/
+	cp bin/reference/*.md docs/
+
+picture: ## Take the README's picture of the dashboard from the demo
+	go test -trimpath -count 1 -run '^TestPicture$$' ./test/e2e -picture '$(CURDIR)/docs/dashboard.svg'
+
+install: bin/share ## Install the binary, man pages and completions under DESTDIR and PREFIX
+	umask 022 && mkdir -p '$(ROOT)/bin'
+	install -m 755 bin/poolctl '$(ROOT)/bin/poolctl'
+	umask 022 && for file in $$(cd bin && find share -type f); do \
+		to='$(ROOT)'/$$file && mkdir -p "$${to%/*}" && install -m 644 "bin/$$file" "$$to" || exit; \
+	done
+
+uninstall: ## Remove what install put there
+	cd '$(ROOT)' && rm -f bin/poolctl share/man/man1/poolctl.1 share/man/man1/poolctl-*.1 \
+		share/bash-completion/completions/poolctl share/zsh/site-functions/_poolctl share/fish/vendor_completions.d/poolctl.fish
+
+dist: bin/share ## Build binaries for Linux and macOS, .deb and .rpm packages and checksums in dist/
+	packaging/dist '$(VERSION)' $(BUILD)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+
+# These two are real files, so that `sudo make install` after `make` needs no Go on root's PATH.
+bin/poolctl: $(SOURCES)
+	$(BUILD) -o $@ ./cmd/poolctl
+	@touch $@
+
+bin/share: bin/poolctl
+	rm -rf $@ $@.new bin/reference
+	mkdir -p $@.new/man $@.new/bash-completion/completions $@.new/zsh/site-functions $@.new/fish/vendor_completions.d
+	bin/poolctl docs bin/reference
+	mv bin/reference/man $@.new/man/man1
+	bin/poolctl completion bash > $@.new/bash-completion/completions/poolctl
+	bin/poolctl completion zsh > $@.new/zsh/site-functions/_poolctl
+	bin/poolctl completion fish > $@.new/fish/vendor_completions.d/poolctl.fish
+	mv $@.new $@
