@@ -105,7 +105,7 @@ func TestALongThrottleIsReportedNotWaitedFor(t *testing.T) {
 		read, calls := failing(&Error{Kind: Throttled, RetryAfter: time.Hour})
 		for range 2 {
 			if failure := wantError(t, c.Read(t.Context(), read), Throttled, ""); failure.RetryAfter != time.Hour || len(*calls) != 1 || time.Since(started) > 0 {
-				t.Fatalf("got %+v after %v, with calls at %v", *failure, time.Since(started), *calls)
+				t.Fatalf("got %+v after %v, with calls at %v", failure, time.Since(started), *calls)
 			}
 		}
 		// One wild header must not shut the account for an hour.

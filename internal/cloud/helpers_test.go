@@ -67,10 +67,10 @@ func put(t *testing.T, c *Client, url string) error {
 	return c.Write(request(t.Context(), c, http.MethodPut, url))
 }
 
-func wantError(t *testing.T, err error, kind Kind, part string) *Error {
+func wantError(t *testing.T, err error, kind Kind, part string) Error {
 	t.Helper()
 	if KindOf(err) != kind || !strings.Contains(err.Error(), part) {
 		t.Fatalf("got %q error %v, want %q with %q", KindOf(err), err, kind, part)
 	}
-	return AsError(err)
+	return *AsError(err)
 }

@@ -58,7 +58,7 @@ func TestPlainHTTPIsRefusedWithoutDialling(t *testing.T) {
 				kind, part, want = Invalid, "allow_http", 0
 			}
 			if failure := wantError(t, put(t, client, c.url), kind, part); dials.Load() != want || failure.Uncertain {
-				t.Errorf("got %+v after %d dials, want a certain failure after %d", *failure, dials.Load(), want)
+				t.Errorf("got %+v after %d dials, want a certain failure after %d", failure, dials.Load(), want)
 			}
 		})
 	}
@@ -135,7 +135,7 @@ func TestCAFile(t *testing.T) {
 	stranger := newClient(t, config.Account{})
 	wantError(t, get(t, stranger, server.URL), Network, "set ca_file")
 	if failure := wantError(t, put(t, stranger, server.URL), Network, "set ca_file"); failure.Uncertain || connections.Load() != 2 {
-		t.Errorf("got %+v after %d connections", *failure, connections.Load())
+		t.Errorf("got %+v after %d connections", failure, connections.Load())
 	}
 
 	save := func(text string) config.Account {
@@ -172,7 +172,7 @@ func TestAWriteGivenUpOnIsUncertain(t *testing.T) {
 	})
 	c := newClient(t, config.Account{})
 	if failure := wantError(t, c.Write(request(ctx, c, http.MethodPut, url)), Network, ""); !failure.Uncertain {
-		t.Errorf("%v is not uncertain", failure)
+		t.Errorf("%+v is not uncertain", failure)
 	}
 }
 

@@ -46,7 +46,7 @@ func (a *adapter) checkResize(ctx context.Context, id string, w pool.Write, rece
 	switch {
 	case target == nil || *target != to && (*target == from || !receipt.Accepted):
 		return cloud.Progress{Phase: cloud.Unseen}, nil
-	case to >= from && *target >= to:
+	case to >= from && *target >= to, *target == to && seen.instances.alive() < to:
 		return a.awaitAtLeast(ctx, seen, to, receipt)
 	case to < from && *target <= to:
 		return awaitAtMost(seen, to), nil

@@ -47,6 +47,14 @@ func TestQuotaEndsAResize(t *testing.T) {
 	}
 }
 
+func TestALowerTargetThatIsStillShortIsNotDone(t *testing.T) {
+	f := start(t)
+	p := f.Get(f.sim.AddPool(t, sim.PoolSeed{Name: "gpu", Size: 10, Missing: 4}))
+	if end := f.Try(p, cloudtest.Resize(p, 8)); end.Kind != cloud.SoldOut || end.Shortfall != 2 {
+		t.Errorf("it ended as %+v", end)
+	}
+}
+
 func TestAnEarlierStockOutIsNotThisWritesFailure(t *testing.T) {
 	f := start(t)
 	p := f.Get(f.sim.AddPool(t, sim.PoolSeed{Name: "gpu", Size: 4, Missing: 2}))
@@ -144,7 +152,7 @@ func TestARollBlocksUntilItIsStopped(t *testing.T) {
 
 			w.Options.StopRoll = new(true)
 			f.Apply(p, w)
-			if p = f.Get(p.Ref); p.Status.State != pool.StateOK || *p.Status.Existing != 3 {
+			if p = f.Get(p.Ref); len(p.Options(pool.Resize)) > 0 || *p.Status.Existing != 3 {
 				t.Errorf("afterwards: %+v", p.Status)
 			}
 		})
