@@ -116,7 +116,7 @@ func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
 			return writeJSON(c.out, newPlanJSON(p))
 		}
 		writePlan(c.out, p)
-		writeNeeds(c.out, c.flagConsent().Unmet(p.Needs))
+		writeNeeds(c.out, p, c.flagConsent())
 		return nil
 	}
 	if err := s.engine.Locked(p.Ref); err != nil {

@@ -35,7 +35,7 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 		missing = append(missing, "there is no terminal to confirm at; add --yes")
 	}
 	for _, need := range consent.Unmet(p.Needs) {
-		missing = append(missing, need.Text+"; "+howToMeet(need))
+		missing = append(missing, need.Text+"; "+howToMeet(p, need))
 	}
 	if missing != nil {
 		return consent, plan.Refusef("%s", strings.Join(missing, "\n"))
@@ -43,9 +43,14 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 	return consent, nil
 }
 
-func howToMeet(need plan.Need) string {
-	if need.Flag != "" {
+// howToMeet names only what the command in hand takes: a bound's flag is scale's alone.
+func howToMeet(p plan.Plan, need plan.Need) string {
+	switch {
+	case need.Flag == "":
+	case need.Kind != plan.MoveBound || p.Intent.Action == plan.Scale && p.Resumes == "":
 		return "add " + need.Flag
+	case p.Intent.Action == plan.Update && p.Resumes == "":
+		return "set " + strings.NewReplacer("--", "size.", " ", "=").Replace(need.Flag) + " as well"
 	}
 	return "confirm that at a terminal, without --yes"
 }

@@ -70,16 +70,7 @@ func (p *progress) show(op ops.Operation) {
 		p.skipDead = ""
 	}
 
-	var waits []string
-	if op.State == ops.Running {
-		waits = append(waits, op.Status())
-	}
-	for _, node := range nodes {
-		waits = append(waits, "  "+nodeLine(node))
-	}
-	if p.live {
-		waits = fitted(waits, columns(p.w))
-	}
+	waits := p.waitLines(op, nodes)
 	for _, line := range waits {
 		if p.live || !slices.Contains(p.waits, line) {
 			printLine(&text, "%s%s", waitIndent, line)
@@ -87,6 +78,24 @@ func (p *progress) show(op ops.Operation) {
 	}
 	p.waits = waits
 	fmt.Fprint(p.w, text.String())
+}
+
+// waitLines leaves out of a log what its events already say, which is all but the counts of pods.
+func (p *progress) waitLines(op ops.Operation, nodes []kube.NodeProgress) (lines []string) {
+	if !p.live {
+		for _, node := range nodes {
+			node.Waiting = ""
+			lines = append(lines, nodeLine(node))
+		}
+		return lines
+	}
+	if op.State == ops.Running {
+		lines = append(lines, op.Status())
+	}
+	for _, node := range nodes {
+		lines = append(lines, "  "+nodeLine(node))
+	}
+	return fitted(lines, columns(p.w))
 }
 
 // waitIndent sets waits under the text of the events, beside their times.

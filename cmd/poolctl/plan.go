@@ -100,8 +100,8 @@ func writeNotes(w io.Writer, notes []pool.Note) {
 }
 
 // writeNeeds ends a dry run with what --yes alone would not cover.
-func writeNeeds(w io.Writer, needs []plan.Need) {
-	for _, need := range needs {
-		writeParagraph(w, "? ", need.Text+"; "+howToMeet(need))
+func writeNeeds(w io.Writer, p plan.Plan, given plan.Consent) {
+	for _, need := range given.Unmet(p.Needs) {
+		writeParagraph(w, "? ", need.Text+"; "+howToMeet(p, need))
 	}
 }

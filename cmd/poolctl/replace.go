@@ -58,8 +58,7 @@ func newUpgrade(a *app) *cobra.Command {
 		Use:   "upgrade POOL [VERSION] [NODE...]",
 		Short: "Upgrade nodes' Kubernetes version with the cloud's own call",
 		Long: `Upgrade a pool's nodes, or the named ones, and follow the cloud's task to its
-end. Without VERSION they move to the cluster's version. A target that is not
-spelt like a version, such as a Magnum cluster template, goes in --to.`,
+end. Without VERSION they move to the cluster's version.`,
 		Example: `  poolctl upgrade prod/web --dry-run
   poolctl upgrade prod/web 1.32.4-aliyun.1 cn-hangzhou.10.0.1.42`,
 		Args:              between(1, unlimited),
@@ -67,9 +66,8 @@ spelt like a version, such as a Magnum cluster template, goes in --to.`,
 	}
 	c := newChange(a, cmd, pool.Upgrade)
 	c.addDrainFlags(cmd)
-	cmd.Flags().StringVar(&intent.Version, "to", "", "upgrade to this `version` or template")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if args = trimmed(args); intent.Version == "" && len(args) > 1 && kubernetesVersion.MatchString(args[1]) {
+		if args = trimmed(args); len(args) > 1 && kubernetesVersion.MatchString(args[1]) {
 			intent.Version, args = args[1], append([]string{args[0]}, args[2:]...)
 		}
 		return c.onNodes(&intent)(cmd, args)

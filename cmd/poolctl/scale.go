@@ -7,8 +7,8 @@ import (
 	"example.com/poolctl/internal/pool"
 )
 
-// sizeVerbs are the calls that a change of size may come to.
-var sizeVerbs = []pool.Verb{pool.Resize, pool.Update, pool.Remove}
+// sizeVerbs are the calls whose options bear on a change of size.
+var sizeVerbs = []pool.Verb{pool.Resize, pool.Remove}
 
 func newScale(a *app) *cobra.Command {
 	intent := plan.Intent{Action: plan.Scale}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +53,7 @@ from a prompt, a variable or a file, and never from an argument.`,
 
 // newSpecChange is newChange for a command that edits the spec, the size included.
 func newSpecChange(a *app, cmd *cobra.Command, more ...pool.Verb) *change {
-	c := newChange(a, cmd, append(more, sizeVerbs...)...)
+	c := newChange(a, cmd, slices.Concat(more, sizeVerbs, []pool.Verb{pool.Update})...)
 	c.addDrainFlags(cmd)
 	c.addSecretFlags(cmd)
 	return c

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/poolctl/internal/sim/acksim"
 	"example.com/poolctl/internal/sim/kubesim"
 	"example.com/poolctl/test/term"
 )
@@ -132,4 +133,45 @@ func TestRemoveAndRollTakeExactlyTheNamedNodes(t *testing.T) {
 			t.Errorf("%v became %s", before, after)
 		}
 	}
+}
+
+func TestOneConfirmationTakesOverABusyPool(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	id := strings.TrimSpace(o.run(o.drainDatabase("--yes", "--detach")...).exits(0).stdout)
+	terminal := o.terminal("scale", "db", "+1")
+	terminal.Await(id, "Go ahead?")
+	terminal.Type("y", term.Enter)
+	if code := terminal.Wait(); code != 0 || o.operations()[1].State != "cancelled" {
+		t.Errorf("exit %d:\n%s", code, terminal.Screen())
+	}
+	o.wantSize("hangzhou/prod/db", 4)
+}
+
+func TestADrainCanStopWaitingForADeadKubelet(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	node := o.nodes("private/prod/web")[0]
+	o.fleet.Clusters["private/prod"].KillKubelet(node)
+	terminal := o.terminal("drain", "private/prod/web", node, "--yes")
+	terminal.Await("To stop waiting for a dead kubelet")
+	o.run("ops", "skip-dead-kubelets", o.operations()[0].ID).exits(0)
+	if code := terminal.Wait(); code != 0 || strings.Contains(terminal.Screen(), "pods left;") {
+		t.Errorf("exit %d, or a wait is still drawn:\n%s", code, terminal.Screen())
+	}
+}
+
+func TestUpgradeAttachAndCallOptionsReachTheCloud(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	const apps = "hangzhou/staging/apps"
+	o.run("upgrade", apps, acksim.ClusterVersion, o.nodes(apps)[0], "--max-parallelism", "2", "--yes").exits(0)
+	if listing := o.run("nodes", apps).exits(0).stdout; strings.Count(listing, acksim.ClusterVersion) != 1 {
+		t.Errorf("not exactly one node was upgraded:\n%s", listing)
+	}
+	o.run("attach", apps, "i-spare", "--yes").exits(0, "erases")
+	o.run("nodes", apps, "-o", "wide").exits(0, "i-spare")
+
+	o.run("scale", "singapore/prod/gpu", "4", "--scale-group", "spare", "--yes").exits(0)
+	o.wantSize("singapore/prod/gpu", 4)
 }
