@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,11 @@ func (c *change) promptSecret(ctx context.Context, path pool.Path) (string, erro
 	if c.keyboard == nil {
 		return "", errors.New("there is no terminal to ask at; use --secret-env or --secret-file")
 	}
-	return c.askSecret(ctx, fmt.Sprintf("Value of %s (not shown):", path))
+	value, err := c.askSecret(ctx, fmt.Sprintf("Value of %s (not shown):", path))
+	if value == "" && (err == nil || errors.Is(err, io.EOF)) {
+		return "", errors.New("no value was typed")
+	}
+	return value, err
 }
 
 // askMissingSecrets is for a resumed plan, since its journal holds only placeholders.

@@ -112,6 +112,20 @@ func (o *operator) holdWrites(account string) (arrived <-chan struct{}, release 
 	return first, release
 }
 
+// refuseWrites has an account forbid writes during fn, and then forget its requests.
+func (o *operator) refuseWrites(account string, fn func()) {
+	cloud := o.fleet.Clouds[account]
+	cloud.Inject(func(r sim.Request) sim.Fault {
+		if r.Changes() {
+			return sim.Forbidden
+		}
+		return sim.NoFault
+	})
+	fn()
+	cloud.Inject(nil)
+	cloud.Record()
+}
+
 // nodes returns the names of a pool's nodes.
 func (o *operator) nodes(pool string) (names []string) {
 	o.t.Helper()

@@ -7,7 +7,6 @@ import (
 
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/sim"
 	"example.com/poolctl/test/term"
 )
 
@@ -19,15 +18,7 @@ var everyConsent = []string{"--yes", "--force", "--delete-emptydir-data", "--ign
 func (o *operator) reductions(name string) [][]string {
 	o.run("scale", web, "7", "--yes").exits(0)
 	undo := o.operations()[0].ID
-	o.fleet.Clouds["hangzhou"].Inject(func(r sim.Request) sim.Fault {
-		if r.Changes() {
-			return sim.Forbidden
-		}
-		return sim.NoFault
-	})
-	o.run("update", web, "--set", "labels.a=b", "--yes").exits(1)
-	o.fleet.Clouds["hangzhou"].Inject(nil)
-	o.fleet.Clouds["hangzhou"].Record()
+	o.refuseWrites("hangzhou", func() { o.run("update", web, "--set", "labels.a=b", "--yes").exits(1) })
 
 	node := o.nodes(web)[0]
 	o.env = append(o.env, "EDITOR=sh "+o.write("editor", `sed 's/^desired = .*/desired = 4/' "$1" > "$HOME/edited" && cat "$HOME/edited" > "$1"`))
