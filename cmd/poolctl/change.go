@@ -122,9 +122,6 @@ func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
 	if err := s.engine.Locked(p.Ref); err != nil {
 		return err
 	}
-	if err := c.askMissingSecrets(ctx, p); err != nil {
-		return err
-	}
 	c.forgetTypeAhead()
 	writePlan(c.errOut, p)
 	if warning := ops.LogoutWarning(); warning != "" {

@@ -72,18 +72,15 @@ func newOpsResume(a *app) *cobra.Command {
 		Use:   "resume ID",
 		Short: "Plan and run what remains of an operation",
 		Long: `Plan what remains of an operation that was interrupted, cancelled or failed, and
-confirm it under today's guards. Secrets are not recorded, so give them again.`,
+confirm it under today's guards. No journal keeps a secret, so the plan names
+any that must be set again with update.`,
 		Example: `  poolctl ops resume 7f3a`,
 	}
 	c := newChange(a, cmd)
 	c.addLossFlags(cmd)
-	c.addSecretFlags(cmd)
 	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
 		p, err := s.engine.PrepareResume(cmd.Context(), op.ID)
 		if err != nil {
-			return err
-		}
-		if err := c.readSecrets(cmd.Context(), p.Cloud); err != nil {
 			return err
 		}
 		return c.carryOut(cmd.Context(), s, p)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/textfile"
 )
@@ -88,24 +87,4 @@ func (c *change) promptSecret(ctx context.Context, path pool.Path) (string, erro
 		return "", errors.New("no value was typed")
 	}
 	return value, err
-}
-
-// askMissingSecrets is for a resumed plan, since its journal holds only placeholders.
-func (c *change) askMissingSecrets(ctx context.Context, p plan.Plan) error {
-	for _, step := range p.Steps {
-		if step.Write == nil || step.Sent {
-			continue
-		}
-		for _, change := range step.Write.Changes {
-			if change.To != pool.Hidden || c.secrets[change.Path] != "" {
-				continue
-			}
-			value, err := c.promptSecret(ctx, change.Path)
-			if err != nil {
-				return usagef("%s is secret, so it was not recorded and must be given again: %v", change.Path, err)
-			}
-			c.secrets[change.Path] = value
-		}
-	}
-	return nil
 }

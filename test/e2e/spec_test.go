@@ -170,22 +170,21 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	}
 }
 
-func TestAResumedSecretMustBeGivenAgain(t *testing.T) {
+func TestASecretIsNeverSentEmptyOrAsAPlaceholder(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
 	script := base64.StdEncoding.EncodeToString([]byte("echo again"))
-	fromFile := []string{"--secret-file", "ack.node.user_data=" + o.write("script", script+"\r\n"), "--yes"}
-	o.refuseWrites("hangzhou", func() { o.run(append([]string{"update", web}, fromFile...)...).exits(1) })
-	id := o.operations()[0].ID
-	o.run("ops", "resume", id, "--yes").exits(2, "given again")
-	terminal := o.terminal("ops", "resume", id)
+	fromFile := []string{"update", web, "--secret-file", "ack.node.user_data=" + o.write("script", script+"\r\n"), "--yes"}
+	o.refuseWrites("hangzhou", func() { o.run(fromFile...).exits(1) })
+	o.run("ops", "resume", o.operations()[0].ID, "--yes").exits(0, "set ack.node.user_data again")
+	terminal := o.terminal("update", web, "--secret", "ack.node.user_data")
 	terminal.Await("not shown")
 	terminal.Type(term.Enter)
 	if code := terminal.Wait(); code != 2 {
 		t.Errorf("exit %d after an empty secret:\n%s", code, terminal.Screen())
 	}
 	o.wantNothingSent()
-	o.run(append([]string{"ops", "resume", id}, fromFile...)...).exits(0)
+	o.run(fromFile...).exits(0)
 	if stored := o.fleet.Clouds["hangzhou"].Document("prod", "web"); !strings.Contains(string(stored), `"`+script+`"`) {
 		t.Errorf("the cloud holds %s", stored)
 	}
