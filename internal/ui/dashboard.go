@@ -169,19 +169,22 @@ func (r *poolRow) state() (string, tone) {
 	}
 }
 
-// readiness draws ready nodes against the size aimed at.
-func readiness(p *pool.Pool) (meter line, figures string) {
-	const width = 8
-	size, known := p.Size()
-	ready, t := pool.Or(p.Status.Ready, 0), good
-	if ready < size {
-		t = warn
+// readyBar draws ready nodes against the size aimed at; it is blank if either is unknown.
+func readyBar(width int, p *pool.Pool) line {
+	size, _ := p.Size()
+	switch ready := p.Status.Ready; {
+	case ready == nil:
+		return gap(width)
+	case *ready < size:
+		return bar(width, warn, int64(*ready), int64(size))
+	default:
+		return bar(width, good, int64(*ready), int64(size))
 	}
-	switch {
-	case !known:
-		return gap(width), count(p.Status.Ready) + "/?"
-	case p.Status.Ready == nil:
-		return gap(width), "?/" + count(&size)
+}
+
+func readyFigures(p *pool.Pool) string {
+	if size, known := p.Size(); known {
+		return count(p.Status.Ready) + "/" + count(&size)
 	}
-	return bar(width, t, int64(ready), int64(size)), count(&ready) + "/" + count(&size)
+	return count(p.Status.Ready) + "/?"
 }

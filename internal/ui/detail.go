@@ -126,9 +126,6 @@ func (v *detail) actions() actions {
 			v.read()
 		}},
 	})
-	next := offered[cmdNextTab]
-	next.label = []string{"spec", "history", "nodes"}[v.tab]
-	offered[cmdNextTab] = next
 
 	switch v.tab {
 	case specTab:
@@ -178,9 +175,8 @@ func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
 	}
 	p := row.Pool
 	word, t := row.state()
-	meter, _ := readiness(p)
 	pending := pool.Or(p.Status.Pending, 0)
-	lines := []line{spaced(2, t.of(word), when(p.Status.Ready != nil, meter), plain.of(describeSize(*p)))}
+	lines := []line{spaced(2, t.of(word), when(pool.Or(p.Status.Ready, 0) > 0, readyBar(10, p)), plain.of(describeSize(*p)))}
 	if pending+p.Status.Cordoned > 0 {
 		lines = append(lines, spaced(2,
 			when(pending > 0, warn.of(pool.Count(pending, "pod")+" pending")),
@@ -206,10 +202,10 @@ func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
 			traits = append(traits, cat(faint.of(strings.TrimPrefix(string(path), "instance_")+" "), plain.of(path.Show(value))))
 		}
 	}
-	if traits != nil {
-		lines = append(lines, spaced(2, traits...))
+	if together := spaced(3, traits...); together != nil && together.width() <= width {
+		return append(lines, together)
 	}
-	return lines
+	return append(lines, traits...)
 }
 
 // describeSize gives desired, existing and ready apart, since they often differ.

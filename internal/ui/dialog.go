@@ -164,8 +164,8 @@ func (d *dialog) actions() actions {
 		offered[cmdPreviousRow] = action{run: func() { d.cursor.at = (d.cursor.at + n - 1) % n }}
 	}
 	if q := d.rows[d.cursor.at]; len(q.choices) > 0 && (q.closed || slices.Contains(q.choices, q.in.text())) {
-		offered[cmdNextChoice] = action{run: func() { q.in.set(step(q.choices, q.in.text(), 1)) }}
-		offered[cmdPreviousChoice] = action{run: func() { q.in.set(step(q.choices, q.in.text(), -1)) }}
+		choose := func(by int) action { return action{run: func() { q.in.set(step(q.choices, q.in.text(), by)) }} }
+		offered[cmdNextChoice], offered[cmdPreviousChoice] = choose(1), choose(-1)
 	}
 	return offered
 }

@@ -32,7 +32,7 @@ func TestEditsOfEveryKindReachTheCloud(t *testing.T) {
 	r.expect("6 changes", "category=cloud_ssd size=333")
 	r.resize(200, 50)
 	r.press("p")
-	r.run("labels.team unset -> shop in place", "gpu=yes:NoSchedule", "-> 222 new nodes only")
+	r.run("labels.team unset -> shop", "gpu=yes:NoSchedule", "-> 222 new nodes only")
 	r.expectStored("web", `"shop"`, `"gpu"`, "222", `"static"`, `"rm-2"`, "333")
 	r.expectSize("web", 4)
 	r.press("esc", "enter")

@@ -51,9 +51,9 @@ func (h *help) place() place     { return inHelp }
 func (h *help) actions() actions { return h.scroll.moves() }
 
 func (h *help) draw(width, height int) []line {
-	const keysWidth, twoColumns = 17, 150
+	const keysWidth = 17
 	room := width
-	if width >= twoColumns {
+	if width >= wide {
 		room = width/2 - 2
 	}
 	var own, common []line
@@ -69,7 +69,7 @@ func (h *help) draw(width, height int) []line {
 		}
 	}
 	body := paragraphs(own, common)
-	if width >= twoColumns && len(own) > 0 {
+	if width >= wide && len(own) > 0 {
 		body = beside(max(len(own), len(common)), own, room, common)
 	}
 	title := "Keys"

@@ -130,7 +130,7 @@ var bindings = []binding{
 	{cmdKeepFilter, onPool | inForm | inOperations, keys("enter"), "keep filter", "Stop typing and keep the filter"},
 	{cmdFilter, inList, keys("/"), "filter", "Filter by pool, cloud, state or node name, as you type"},
 	{cmdOpen, inList, keys("enter"), "detail", "Open the pool"},
-	{cmdNextTab, inDetail, keys("tab", "right", "l"), "next tab", "Next tab: nodes, spec, operations"},
+	{cmdNextTab, inDetail, keys("tab", "right", "l"), "view", "Next tab: nodes, spec, operations"},
 	{cmdPreviousTab, inDetail, keys("shift+tab", "left", "h"), "", "Previous tab"},
 	{cmdMark, inDetail, keys("space"), "mark", "Mark the node, to act on several"},
 	{cmdOpen, inDetail, keys("enter"), "pods", "Show the node's pods, or open the operation"},

@@ -106,9 +106,13 @@ func (l *list) draw(width, height int) []line {
 
 	body := l.drawEmpty(width)
 	if len(l.rows) > 0 {
+		figuresWidth := 0
+		for _, row := range l.rows[from:to] {
+			figuresWidth = max(figuresWidth, len(readyFigures(row.Pool)))
+		}
 		cells := make([][]line, 0, to-from)
 		for _, row := range l.rows[from:to] {
-			cells = append(cells, l.cells(row))
+			cells = append(cells, l.cells(row, figuresWidth))
 		}
 		body = table(width, l.columns(), cells, l.cursor.at-from)
 	}
@@ -145,22 +149,30 @@ func (l *list) drawTotals(width int) line {
 func (l *list) columns() []column {
 	return []column{
 		{title: "POOL", name: true, least: l.pools.nameWidth},
-		{title: "CLOUD", spare: 2},
-		{title: "REGION", spare: 7},
-		{title: "TYPE", spare: 5},
-		{title: "VERSION", spare: 6},
-		{least: 8, spare: 3},
-		{title: "READY", right: true},
-		{title: "RANGE", spare: 1},
-		{title: "PENDING", right: true, spare: 4},
+		{title: "CLOUD", spare: 3},
+		{title: "REGION", spare: luxury + 2},
+		{title: "TYPE", spare: luxury},
+		{title: "VERSION", spare: luxury + 1},
+		{title: "READY"},
+		{title: "RANGE", spare: 2},
+		{title: "PENDING", right: true, spare: 1},
 		{title: "STATE", least: 8},
 		{title: "AGE", right: true},
 		{title: "NOTE", rest: true},
 	}
 }
 
-func (l *list) cells(row *poolRow) []line {
-	meter, figures := readiness(row.Pool)
+func (l *list) cells(row *poolRow, figuresWidth int) []line {
+	ready, cloud := plain.f("%*s", figuresWidth, readyFigures(row.Pool)), row.Cloud
+	switch {
+	case l.width >= roomy:
+		ready = spaced(1, readyBar(10, row.Pool), ready)
+	case l.width >= 70:
+		ready = spaced(1, readyBar(6, row.Pool), ready)
+	}
+	if l.width < roomy {
+		cloud = strings.Replace(cloud, "kubernetes", "k8s", 1)
+	}
 	word, t := row.state()
 	name := row.Ref.String()
 	cut := strings.LastIndexByte(name, '/') + 1
@@ -184,14 +196,11 @@ func (l *list) cells(row *poolRow) []line {
 		note = l.note(row)
 	}
 	return []line{
-		named, plain.of(row.Cloud), plain.of(row.Region), plain.of(types), plain.of(row.Status.Version),
-		meter, plain.of(figures), plain.of(bounds(row.Spec.Size)), when(pending > 0, warn.f("%d", pending)),
+		named, plain.of(cloud), plain.of(row.Region), plain.of(types), plain.of(row.Status.Version),
+		ready, plain.of(bounds(row.Spec.Size)), when(pending > 0, warn.f("%d", pending)),
 		t.of(word), aged.of(age(l.now(), row.FetchedAt)), note,
 	}
 }
-
-// wide is the width from which screens add panes and prose.
-const wide = 150
 
 // note says what is going on in a pool, if anything is.
 func (l *list) note(row *poolRow) line {

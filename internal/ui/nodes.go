@@ -187,10 +187,10 @@ func (n *nodes) markAll() {
 
 var nodeColumns = []column{
 	{title: "  NODE", name: true},
-	{title: "MACHINE", spare: 6},
+	{title: "MACHINE", spare: luxury + 2},
 	{title: "ZONE", spare: 3},
-	{title: "TYPE", spare: 4},
-	{title: "VERSION", spare: 5},
+	{title: "TYPE", spare: luxury},
+	{title: "VERSION", spare: luxury + 1},
 	{title: "STATE"},
 	{title: "AGE", right: true, spare: 2},
 	{title: "PODS", right: true, spare: 1},
@@ -245,7 +245,7 @@ func usage(requested, allocatable int64, width int) line {
 	if percent >= 90 {
 		t = warn
 	}
-	return cat(bar(6, t, requested, allocatable), when(width >= 100, plain.f(" %3d%%", percent)))
+	return cat(bar(6, t, requested, allocatable), when(width >= roomy, plain.f(" %3d%%", percent)))
 }
 
 // drawSelected gives what a narrow table leaves out, the worst first.

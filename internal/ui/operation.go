@@ -47,6 +47,9 @@ func (o *operation) follow() {
 		op, err := o.Engine.Get(id)
 		return func() {
 			if o.readErr = err; err == nil {
+				if op.State != o.op.State {
+					o.readOperations(func() {})
+				}
 				o.op = op
 			}
 			if o.op.State == ops.Running {

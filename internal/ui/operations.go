@@ -106,8 +106,8 @@ var operationColumns = []column{
 	{title: "POOL", name: true},
 	{title: "ACTION"},
 	{title: "CHANGE", spare: 1},
-	{title: "WHO", spare: 2},
-	{title: "ID", spare: 3},
+	{title: "WHO", spare: luxury},
+	{title: "ID", spare: luxury + 1},
 	{title: "REASON", rest: true},
 }
 

@@ -47,7 +47,15 @@ func (d *dashboard) openScale(p pool.Pool) {
 		into    **int
 	}{{"minimum", pool.PathMin, p.Spec.Size.Min, &intent.Min}, {"maximum", pool.PathMax, p.Spec.Size.Max, &intent.Max}} {
 		if f, err := pool.Lookup(p.Fields(), bound.path); err == nil && f.Changeable() {
-			box.rows = append(box.rows, countQuestion(bound.label, f.Help, bound.into).or(now(bound.current)))
+			q := countQuestion(bound.label, f.Help, bound.into).or(now(bound.current))
+			if box.rows = append(box.rows, q); *bound.into != nil {
+				// A proposed bound must not stand in the way of a size that the user asks for.
+				size.in.changed = func() {
+					if q.in.proposed {
+						q.in.set("")
+					}
+				}
+			}
 		}
 	}
 	box.rows = append(box.rows, optionQuestions(p, &intent.Options, pool.Resize)...)
@@ -61,7 +69,7 @@ func (d *dashboard) openScale(p pool.Pool) {
 				lines = append(lines, plain.f("  %s from %d comes to %d.", intent.Size, current, n))
 			}
 		}
-		if p.AtCeiling() {
+		if p.AtCeiling() && intent.Size == nil {
 			lines = append(lines, alert(width, warn, "The autoscaler is at its maximum; raising that alone lets it add nodes.")...)
 		}
 		if demand.Pods > 0 {

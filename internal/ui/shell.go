@@ -45,7 +45,11 @@ type notice struct {
 	yes  func()
 }
 
-const minWidth, minHeight = 50, 12
+const (
+	minWidth, minHeight = 50, 12
+	// From these widths, screens spell more out, and then add panes.
+	roomy, wide = 100, 150
+)
 
 // shell is the Bubble Tea model.
 type shell struct {

@@ -8,7 +8,7 @@ type column struct {
 	// least keeps the column from jumping as rows come and go.
 	least int
 	right bool
-	// spare columns give way when room is short, the highest first; zero never does.
+	// spare columns give way when room is short, the highest first; zero never does, and suits the first.
 	spare int
 	// name marks the column that is squeezed when nothing else can give way.
 	name bool
@@ -17,7 +17,8 @@ type column struct {
 }
 
 const (
-	columnGap = 2
+	// Columns at least this spare give way before the gaps narrow.
+	luxury    = 5
 	leastRest = 10
 	// A longer name is squeezed before it pushes out the spare columns.
 	longName = 40
@@ -26,7 +27,7 @@ const (
 // table lays out a heading and rows, with a pointer at the selected one. It is
 // given only the rows on screen, so its cost does not grow with the list.
 func table(width int, columns []column, rows [][]line, selected int) []line {
-	widths := columnWidths(width-2, columns, rows)
+	widths, gaps := layOut(width-2, columns, rows)
 	heading := make([]line, len(columns))
 	for i, c := range columns {
 		heading[i] = faint.of(c.title)
@@ -49,17 +50,17 @@ func table(width int, columns []column, rows [][]line, selected int) []line {
 			if cell.width() > 0 {
 				l, pad = cat(l, gap(pad), cell), 0
 			}
-			pad += slack + columnGap
+			pad += slack + gaps[i]
 		}
 		lines = append(lines, l)
 	}
 	return lines
 }
 
-// columnWidths gives zero to the columns that are left out.
-func columnWidths(room int, columns []column, rows [][]line) []int {
-	widths, wanted := make([]int, len(columns)), make([]int, len(columns))
-	room += columnGap
+// layOut gives each column a width, zero if it is left out, and the gap after it.
+func layOut(room int, columns []column, rows [][]line) (widths, gaps []int) {
+	widths, gaps = make([]int, len(columns)), make([]int, len(columns))
+	wanted, shown := make([]int, len(columns)), 0
 	for i, c := range columns {
 		wanted[i] = c.least
 		for _, cells := range rows {
@@ -68,36 +69,42 @@ func columnWidths(room int, columns []column, rows [][]line) []int {
 		if wanted[i] == 0 && (c.spare > 0 || c.rest) {
 			continue
 		}
-		wanted[i] = max(wanted[i], len(c.title))
-		switch widths[i] = wanted[i]; {
-		case c.rest:
-			widths[i] = 0
+		if wanted[i] = max(wanted[i], len(c.title)); c.rest {
 			continue
-		case c.name:
+		}
+		if widths[i] = wanted[i]; c.name {
 			widths[i] = min(wanted[i], longName)
 		}
-		room -= widths[i] + columnGap
+		room, shown = room-widths[i], shown+1
 	}
-	for room < 0 {
-		next := -1
+	for {
+		next := 0
 		for i, c := range columns {
-			if widths[i] > 0 && c.spare > 0 && (next < 0 || c.spare > columns[next].spare) {
+			if widths[i] > 0 && c.spare > columns[next].spare {
 				next = i
 			}
 		}
-		if next < 0 {
+		spacing := 1
+		if columns[next].spare >= luxury {
+			spacing = 2
+		}
+		if columns[next].spare == 0 || room >= (shown-1)*spacing {
 			break
 		}
-		room, widths[next] = room+widths[next]+columnGap, 0
+		room, shown, widths[next] = room+widths[next], shown-1, 0
 	}
-	for i, c := range columns {
-		switch {
-		case c.name:
-			grown := max(min(wanted[i], widths[i]+room), len(c.title))
-			room, widths[i] = room-(grown-widths[i]), grown
-		case c.rest && room-columnGap >= min(leastRest, wanted[i]):
-			widths[i] = min(wanted[i], room-columnGap)
+	room -= shown - 1
+	if i := slices.IndexFunc(columns, func(c column) bool { return c.name }); i >= 0 {
+		grown := max(min(wanted[i], widths[i]+room), len(columns[i].title))
+		room, widths[i] = room-(grown-widths[i]), grown
+	}
+	for i := range columns {
+		if gaps[i] = 1; widths[i] > 0 && room > 0 {
+			gaps[i], room = 2, room-1
 		}
 	}
-	return widths
+	if last := len(columns) - 1; columns[last].rest && room-1 >= min(leastRest, wanted[last]) {
+		widths[last] = min(wanted[last], room-1)
+	}
+	return widths, gaps
 }
