@@ -18,7 +18,9 @@ const quietKeyboard = 250 * time.Millisecond
 
 // request is how to make a plan, and make it again.
 type request struct {
-	title   string
+	title string
+	// about, if set, says what led to the plan.
+	about   string
 	intent  plan.Intent
 	prepare func(context.Context, plan.Intent) (plan.Plan, error)
 	// settled is set where prepare takes its drain options from a journal.
@@ -213,21 +215,28 @@ func (c *confirm) draw(width, height int) []line {
 	}
 	p := c.plan
 	head := hang(width, nil, strong, c.title)
-	head[0] = spread(width, head[0], faint.of(whereAndWhen(p.Cloud, p.Region, ago(c.now(), p.ReadAt))))
-	head = append(head, nil)
+	if source := faint.of(whereAndWhen(p.Cloud, p.Region, ago(c.now(), p.ReadAt))); head[0].width()+2+source.width() <= width {
+		head = append(head, nil)
+		head[0] = spread(width, head[0], source)
+	} else {
+		head = append(head, source, nil)
+	}
 
 	foot := c.consent.draw(width, height/2)
 	switch {
 	case c.starting:
 		foot = []line{accent.of("Starting" + glyphEllipsis)}
 	case p.Empty():
-		foot = []line{strong.of("Nothing to do: the pool is already as asked.")}
+		foot = []line{strong.of("There is nothing to do.")}
 	}
 	height -= len(head) + len(foot) + 1
 
-	var again []line
+	var preface []line
 	if c.again != "" {
-		again = alert(width, bad, "Nothing was sent, and this is a new plan: "+c.again)
+		preface = alert(width, bad, "Nothing was sent, and this is a new plan: "+c.again)
+	}
+	if c.about != "" {
+		preface = append(preface, hang(width, nil, plain, c.about)...)
 	}
 	notes := slices.Clone(p.Notes)
 	for _, need := range p.Needs {
@@ -239,10 +248,10 @@ func (c *confirm) draw(width, height int) []line {
 	if c.warning != "" {
 		notes = append(notes, pool.Note{Level: pool.Warning, Text: c.warning})
 	}
-	changes, steps, cautions := drawChanges(width, p.Changes), drawSteps(width, p.Steps), drawNotes(width, notes)
-	body := paragraphs(again, changes, steps, cautions)
+	changes, steps, cautions := drawChanges(width, p.Cloud, p.Changes), drawSteps(width, p.Steps), drawNotes(width, notes)
+	body := paragraphs(preface, changes, steps, cautions)
 	if len(body) > height { // a long list of steps must not push the warnings out of sight
-		return slices.Concat(head, c.scroll.show(paragraphs(again, cautionsInSight(changes, cautions, height), steps), height), []line{nil}, foot)
+		return slices.Concat(head, c.scroll.show(paragraphs(preface, cautionsInSight(changes, cautions, height), steps), height), []line{nil}, foot)
 	}
 	return slices.Concat(head, c.scroll.show(body, len(body)), []line{nil}, foot)
 }

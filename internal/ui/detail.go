@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
@@ -38,6 +39,8 @@ type detail struct {
 	readAt  time.Time
 	reading bool
 	readErr error
+	// wasBusy is set if an operation ran at the last read, so that its end is soon read too.
+	wasBusy bool
 }
 
 func (d *dashboard) openDetail(row *poolRow, sought fleet.Filter) {
@@ -60,13 +63,14 @@ func (v *detail) row() (row *poolRow, exists bool) {
 
 // follow keeps the pool fresh while it is in sight.
 func (v *detail) follow() {
+	row, exists := v.row()
 	pace := restingPace
-	if v.running[v.last.Ref.Key()] != nil {
+	if v.wasBusy || v.running[row.Ref.Key()] != nil {
 		pace = busyPace
 	}
-	row, _ := v.row()
-	halted := row.fault.Halted() && !v.readAt.IsZero() // rejected credentials are tried again only when asked
-	if v.top().place()&(inDetail|inPods) != 0 && v.now().Sub(v.readAt) >= pace && !halted {
+	// Credentials that were rejected are tried again only when the user asks.
+	rejected := row.fault.Halted() || cloud.KindOf(v.readErr) == cloud.Credentials
+	if exists && !rejected && v.top().place()&(inDetail|inPods) != 0 && v.now().Sub(v.readAt) >= pace {
 		v.read()
 	}
 	v.after(v, time.Second/4, v.follow)
@@ -76,7 +80,7 @@ func (v *detail) read() {
 	if v.reading {
 		return
 	}
-	v.reading = true
+	v.reading, v.wasBusy = true, v.running[v.last.Ref.Key()] != nil
 	known := *v.last.Pool
 	v.load(v, func(ctx context.Context) func() {
 		var roster fleet.Roster
@@ -152,21 +156,22 @@ func (v *detail) draw(width, height int) []line {
 	head = append(head, nil, v.drawTabs(width))
 	height -= len(head)
 
-	const specWidth = 60
+	const leastSpec = 12
+	nodesHeight := len(v.nodes.all) + 6
 	switch {
 	case v.tab == specTab:
-		return append(head, v.spec.show(drawSpec(width, p), height)...)
+		return append(head, v.spec.show(flowSpec(width, height, p), height)...)
 	case v.tab == operationsTab:
 		return append(head, v.history.draw(width, height, v.ownOperations(), v.now(), false)...)
-	case width >= wide+specWidth/2:
-		left := width - specWidth - 3
-		return append(head, beside(height, v.drawNodes(left, height), left, atMost(height, drawSpec(specWidth, p)))...)
+	case v.nodes.loaded && height-nodesHeight > leastSpec: // a tall screen has room for both
+		rest := height - nodesHeight - 1
+		return slices.Concat(head, exactly(nodesHeight, v.drawNodes(width, nodesHeight)), []line{rule(width, nil)}, atMost(rest, flowSpec(width, rest, p)))
 	}
 	return append(head, v.drawNodes(width, height)...)
 }
 
-func whereAndWhen(cloud, region, ago string) string {
-	return strings.Join(strings.Fields(cloud+" "+region), "  ") + "  read " + ago
+func whereAndWhen(vendor, region, ago string) string {
+	return strings.Join(strings.Fields(vendor+" "+region), "  ") + "  read " + ago
 }
 
 func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
@@ -252,38 +257,8 @@ func (v *detail) drawNodes(width, height int) []line {
 	switch {
 	case v.nodes.loaded:
 		return v.nodes.draw(width, height, v.now())
-	case v.readErr != nil:
+	case v.readErr != nil || v.last.fault.Halted():
 		return []line{nil, plain.of("  The nodes could not be read. Press r to try again.")}
 	}
 	return []line{nil, faint.of("  Reading the nodes" + glyphEllipsis)}
-}
-
-// drawSpec lists the fields that are set, under their groups, and then what is only observed.
-func drawSpec(width int, p *pool.Pool) []line {
-	keyWidth := min(30, width/2-4)
-	entry := func(key, value string) []line {
-		return hang(width, cat(gap(2), faint.of(key).squeeze(keyWidth).fit(keyWidth), gap(2)), plain, value)
-	}
-	var lines []line
-	for _, group := range groupFields(pool.Fields(p.Cloud)) {
-		var entries []line
-		for _, f := range group.fields {
-			value := p.Spec.Get(f.Path)
-			if value == pool.Unset || f.Secret {
-				continue
-			}
-			entries = append(entries, entry(group.label(f), strings.Join(valueLines(f, value), "\n"))...)
-		}
-		if entries != nil {
-			lines = slices.Concat(lines, []line{strong.of(group.title)}, entries)
-		}
-	}
-	lines = append(lines, strong.of("status"))
-	facts := []pool.Fact{{Name: "id", Value: p.Ref.ID}, {Name: "phase", Value: p.Status.Phase}, {Name: "version", Value: p.Status.Version}}
-	for _, fact := range slices.Concat(facts, p.Status.Facts) {
-		if fact.Value != "" {
-			lines = append(lines, entry(fact.Name, fact.Value)...)
-		}
-	}
-	return lines
 }

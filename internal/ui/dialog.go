@@ -140,10 +140,10 @@ func offeredOptions(p pool.Pool, verbs ...pool.Verb) []pool.Field {
 func optionDefault(p pool.Pool, f pool.Field) string {
 	for _, offer := range p.Caps.Offers {
 		if offer.Option == f.Path && offer.Default != "" {
-			return "default: " + offer.Default
+			return offer.Default
 		}
 	}
-	return "default"
+	return "the cloud's default"
 }
 
 func (q *question) problem() error { return q.read(strings.TrimSpace(q.in.text())) }
@@ -194,7 +194,7 @@ func (d *dialog) draw(width, height int) []line {
 	}
 	rows := make([]line, len(d.rows))
 	for i, q := range d.rows {
-		label := cat(pointer(i == d.cursor.at), emphasis(i == d.cursor.at).of(q.label).fit(labelWidth+3))
+		label := cat(pointer(i == d.cursor.at), emphasis(i == d.cursor.at).of(q.label).fit(labelWidth+2))
 		rows[i] = cat(label, q.draw(width-label.width(), i == d.cursor.at))
 		if err := q.problem(); err != nil && q.in.text() != "" {
 			rows[i] = spaced(2, rows[i], bad.of("! "+err.Error()))
@@ -214,14 +214,16 @@ func (d *dialog) draw(width, height int) []line {
 
 func (q *question) draw(width int, focused bool) line {
 	text := q.in.text()
-	blank := when(text == "", faint.of(q.blank))
+	blank := when(text == "" && q.blank != "", faint.of("("+q.blank+")"))
 	switch {
 	case focused && q.closed:
 		return cat(accent.of("< "), strong.of(text), blank, accent.of(" >"))
-	case focused:
+	case focused && text == "":
 		return spaced(1, q.in.draw(width), blank)
+	case focused:
+		return cat(gap(2), q.in.draw(width-2))
 	}
-	return cat(plain.of(text), blank)
+	return cat(gap(2), plain.of(text), blank)
 }
 
 func (q *question) explain(width int) []line {

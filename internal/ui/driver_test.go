@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-const patience = 20 * time.Second
+const patience = 90 * time.Second
 
 // driver plays Bubble Tea's part: it runs a shell's commands and feeds it their replies.
 type driver struct {

@@ -41,6 +41,9 @@ func newForm(d *dashboard, source pool.Pool, draft *pool.Draft) *form {
 func (d *dashboard) openForm(p pool.Pool) *form {
 	f := newForm(d, p, pool.NewDraft(p))
 	d.push(f)
+	if row := d.pools.byKey[p.Ref.Key()]; row != nil && row.fault != nil {
+		return f // the cloud is not answering, and the plan will say so
+	}
 	f.readAgain(func(fresh pool.Pool, err error) {
 		if err == nil && len(f.changes) == 0 && f.edit == nil && f.top() == f {
 			f.rebase(fresh)
@@ -210,7 +213,7 @@ func (f *form) draw(width, height int) []line {
 		spread(width, f.finder.draw(width, len(f.rows), len(f.all)), view.pages(len(lines))),
 	}
 	if width >= wide {
-		return append(head, beside(page, lines[from:to], left, paragraphs(f.drawHelp(helpWidth), drawChanges(helpWidth, f.changes)))...)
+		return append(head, beside(page, lines[from:to], left, paragraphs(f.drawHelp(helpWidth), drawChanges(helpWidth, f.source.Cloud, f.changes)))...)
 	}
 	return slices.Concat(head, exactly(page, lines[from:to]), []line{rule(width, nil)}, atMost(helpHeight-1, f.drawHelp(width)))
 }

@@ -90,7 +90,7 @@ func (e *edit) actions() actions {
 
 func (e *edit) draw(width int) line {
 	prompt := plain.of(e.prompt)
-	return spaced(1, cat(prompt, e.in.draw(width-prompt.width())), when(e.in.text() == "", faint.of(e.blank)))
+	return spaced(1, cat(prompt, e.in.draw(width-prompt.width())), when(e.in.text() == "" && e.blank != "", faint.of("("+e.blank+")")))
 }
 
 // editValue applies the text as it is typed, so that rules between fields speak up at once.

@@ -75,15 +75,15 @@ func drawValue(row formRow, value pool.Value) line {
 	shown := plain.of(row.field.Format(value))
 	switch {
 	case row.field.Secret && !row.changed:
-		shown = faint.of("secret, never shown")
+		shown = faint.of("(secret, never shown)")
 	case row.field.Secret && value == pool.Unset:
 		shown = accent.of("cleared")
 	case row.field.Secret:
 		shown = accent.of("******** changed")
 	case value == pool.Unset && row.changed:
-		shown = accent.of("unset")
+		shown = accent.of("(unset)")
 	case value == pool.Unset:
-		shown = faint.of("unset")
+		shown = faint.of("(unset)")
 	case row.changed:
 		shown = accent.of(row.field.Format(value))
 	}
@@ -145,7 +145,7 @@ func (f *form) optionRows() []formRow {
 		value := f.options.Get(field.Path)
 		row := formRow{kind: optionRow, group: "how to apply", label: string(field.Path), field: field, changed: value != pool.Unset}
 		if row.value = drawValue(row, value); !row.changed {
-			row.value = faint.of(optionDefault(f.source, field))
+			row.value = faint.of("(" + optionDefault(f.source, field) + ")")
 		}
 		rows = append(rows, row)
 	}

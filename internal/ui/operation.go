@@ -111,23 +111,23 @@ func (o *operation) draw(width, height int) []line {
 		left = width * 11 / 20
 	}
 	steps, current := o.drawProgress(left)
-	changes := drawChanges(left, op.Plan.Changes)
+	changes := drawChanges(left, op.Plan.Cloud, op.Plan.Changes)
 	body := paragraphs(changes, steps)
-	if !o.scrolled {
-		o.scroll.top = (len(body) - len(steps) + current) / max(height/2, 1) * (height / 2)
-		if len(body)-len(steps)+current < height*2/3 {
-			o.scroll.top = 0
-		}
+	if half := max(height/2, 1); !o.scrolled { // by half a screen at a time, to keep redraws rare
+		o.scroll.top = max(len(body)-len(steps)+current-half/2, 0) / half * half
 	}
 	if width < wide {
 		return append(head, o.scroll.show(paragraphs(body, drawEvents(width, op.Events)), height)...)
 	}
 	events := drawEvents(width-left-3, op.Events)
-	if o.scrolled {
-		body = beside(max(len(body), len(events), height), body, left, events)
-		return append(head, o.scroll.show(body, height)...)
+	if !o.scrolled {
+		events = events[max(len(events)-height, 0):]
 	}
-	return append(head, beside(height, o.scroll.show(exactly(max(len(body), len(events)), body), height), left, events[max(len(events)-height, 0):])...)
+	body = o.scroll.show(exactly(max(len(body), len(events)), body), height)
+	if o.scrolled {
+		events = events[min(o.scroll.top, len(events)):]
+	}
+	return append(head, beside(height, body, left, events)...)
 }
 
 // drawOutcome says why it was done, how it ended, and what that left.

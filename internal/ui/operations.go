@@ -176,7 +176,7 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 			d.ask("Stop waiting? If the machine is alive after all, its pods may still be running.", func() { d.watch(op).tell(d.Engine.SkipDeadKubelets) })
 		}),
 		cmdResume: only(op.Resumable(), cmp.Or(followed, "only an operation that stopped short can be resumed"), func() {
-			d.openConfirm(request{title: "Resume " + string(op.Action) + " of " + op.Pool, settled: true,
+			d.openConfirm(request{title: "Resume " + string(op.Action) + " of " + op.Pool, settled: true, about: describeStop(op),
 				prepare: func(ctx context.Context, _ plan.Intent) (plan.Plan, error) { return d.Engine.PrepareResume(ctx, op.ID) }})
 		}),
 		cmdUndo: only(!running && followed == "", cmp.Or(followed, "this operation is still running; cancel it first"), func() {
@@ -190,12 +190,21 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 	}
 }
 
+// describeStop says how an operation stopped short, and in what state it left things.
+func describeStop(op ops.Operation) string {
+	lines := []string{capital(cmp.Or(op.Cause, string(op.State))) + "."}
+	for _, left := range op.Leftovers() {
+		lines = append(lines, "- "+left)
+	}
+	return strings.Join(lines, "\n")
+}
+
 func canPutBack(op ops.Operation) bool {
 	return op.Resumable() && !op.Left.Empty()
 }
 
 func (d *dashboard) openPutBack(op ops.Operation) {
-	d.openConfirm(request{title: "Put back what the " + string(op.Action) + " of " + op.Pool + " left", settled: true,
+	d.openConfirm(request{title: "Put back what the " + string(op.Action) + " of " + op.Pool + " left", settled: true, about: describeStop(op),
 		prepare: func(ctx context.Context, _ plan.Intent) (plan.Plan, error) {
 			return d.Engine.PreparePutBack(ctx, op.ID)
 		}})

@@ -17,7 +17,7 @@ func cautionsInSight(changes, cautions []line, height int) []line {
 	return paragraphs(changes, cautions)
 }
 
-func drawChanges(width int, changes []pool.Change) []line {
+func drawChanges(width int, cloud string, changes []pool.Change) []line {
 	pathWidth := 0
 	for _, c := range changes {
 		pathWidth = max(pathWidth, min(plain.of(string(c.Path)).width(), width/2))
@@ -32,9 +32,19 @@ func drawChanges(width int, changes []pool.Change) []line {
 			lines = append(lines, one)
 			continue
 		}
-		lines = slices.Concat(lines, []line{spaced(3, path, effect)}, hang(width, gap(7), plain, from), hang(width, plain.of("    -> "), strong, to))
+		lines = slices.Concat(lines, []line{spaced(3, path, effect)}, drawLongChange(width, cloud, c))
 	}
 	return lines
+}
+
+// drawLongChange gives before and after their own lines, and each record of a list its own.
+func drawLongChange(width int, cloud string, c pool.Change) []line {
+	from, to := c.Texts()
+	if f, err := pool.Lookup(pool.Fields(cloud), c.Path); err == nil && f.Record != nil {
+		from = cmp.Or(strings.Join(valueLines(f, c.From), "\n"), from)
+		to = cmp.Or(strings.Join(valueLines(f, c.To), "\n"), to)
+	}
+	return append(hang(width, faint.of("    was "), plain, from), hang(width, plain.of("     -> "), strong, to)...)
 }
 
 func effectTone(effect pool.Effect) tone {

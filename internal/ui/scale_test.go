@@ -126,3 +126,39 @@ func TestReadOnlyModeExplainsItself(t *testing.T) {
 	r.press("s")
 	r.expect("! ", "ead-only", "> hz/prod/web")
 }
+
+func TestAtTheCeilingOnlyTheMaximumIsProposed(t *testing.T) {
+	p := samplePool("api", 20, 20)
+	p.Spec.Size.Autoscale = new(true)
+	l := listOf(t, colourful, p)
+	l.press("s")
+	l.expect("(now 20)", "maximum 30", "at its maximum")
+	l.press("40")
+	l.expect("maximum (now 20)")
+}
+
+func TestOneConfirmationTakesOverABusyPool(t *testing.T) {
+	r := newRig(t)
+	r.blockDrain()
+	r.openNodes().press("d")
+	r.await("y confirm")
+	r.press("y")
+	r.await("2 of 2 left")
+	r.press("esc", "s6", "enter")
+	r.run("4 -> 6", "stops it first")
+	r.expectSize("web", 6)
+}
+
+func TestRejectedCredentialsAreTriedAgainOnlyWhenAsked(t *testing.T) {
+	r := newRig(t).open()
+	r.cloud.Inject(func(sim.Request) sim.Fault { return sim.Expired })
+	r.await("stale", "then press r")
+	r.press("enter")
+	r.expect("The nodes could not be read")
+	if r.shell.top().(*detail).reading {
+		t.Error("opening the pool sent the rejected credentials again")
+	}
+	r.cloud.Inject(nil)
+	r.press("r")
+	r.await("Nodes 4")
+}
