@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/charmbracelet/x/vt"
@@ -39,9 +38,16 @@ const (
 // Patience is how long any wait may take. It is generous, for loaded machines.
 const Patience = 90 * time.Second
 
+// T is the part of testing.TB that a Terminal needs, so that a benchmark program can own one too.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
 // Terminal is a running program and its screen.
 type Terminal struct {
-	t      testing.TB
+	t      T
 	cmd    *exec.Cmd
 	pty    *os.File
 	exited chan struct{}
@@ -55,7 +61,7 @@ type Terminal struct {
 
 // Start runs cmd on a terminal of that size, in a session of its own, and ends
 // it with the test. Streams that cmd already has are kept, but not Stderr.
-func Start(t testing.TB, cmd *exec.Cmd, columns, rows int) *Terminal {
+func Start(t T, cmd *exec.Cmd, columns, rows int) *Terminal {
 	t.Helper()
 	const stderr = 2
 	cmd.Stderr = nil
@@ -87,7 +93,7 @@ func Start(t testing.TB, cmd *exec.Cmd, columns, rows int) *Terminal {
 }
 
 // interruptible reopens the pty so that closing it ends a read, and so really hangs up.
-func interruptible(t testing.TB, blocking *os.File) *os.File {
+func interruptible(t T, blocking *os.File) *os.File {
 	t.Helper()
 	defer blocking.Close()
 	syscall.ForkLock.RLock()
