@@ -9,7 +9,10 @@ import (
 	"example.com/poolctl/internal/cloud/spot"
 )
 
-// openers is the only place that names the adapters.
+// This file is the only place that names the adapters.
+
+var discoverers = []func(cloud.Host) []cloud.Found{ack.Discover, cce.Discover, magnum.Discover, spot.Discover, kubernetes.Discover}
+
 var openers = map[string]cloud.Opener{
 	"ack":        ack.Open,
 	"cce":        cce.Open,

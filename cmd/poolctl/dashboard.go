@@ -17,6 +17,9 @@ func (a *app) dashboard(cmd *cobra.Command, args []string) error {
 		}
 		return usagef("the dashboard needs a terminal; in a script, use `poolctl list`")
 	}
+	if a.kubeContext == "" && a.unconfigured() {
+		return a.welcome(ctx, filter)
+	}
 	return a.showFleet(ctx, filter)
 }
 

@@ -78,7 +78,7 @@ accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
 	addGroup(root, "Change sizes and nodes:", newScale(a), newCordon(a), newUncordon(a), newDrain(a), newRemove(a), newRoll(a), newUpgrade(a))
 	addGroup(root, "Change pools:", newUpdate(a), newEdit(a), newApply(a), newAttach(a), newDelete(a))
 	addGroup(root, "Follow and reverse:", newOps(a), newUndo(a))
-	addGroup(root, "Set up:", newDemo(a), newVersion(a), newCompletion(a))
+	addGroup(root, "Set up:", newInit(a), newDoctor(a), newDemo(a), newVersion(a), newCompletion(a))
 	root.AddCommand(newRunner(a), newDocs())
 	return root
 }

@@ -4,6 +4,8 @@ package cloud
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"time"
 
 	"example.com/poolctl/internal/config"
@@ -76,6 +78,16 @@ type Found struct {
 	Name    string // a suggestion for the config
 	Source  string // where it was found, in words
 	Account config.Account
+	// Problem, in place of all the rest, tells of a file or entry that is there but cannot be used.
+	Problem error
+}
+
+// UnlessAbsent reports the failure to read a vendor's usual file, which most machines simply lack.
+func UnlessAbsent(err error) []Found {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return []Found{{Problem: err}}
 }
 
 // Identity says whom an adapter acts as, without any secret.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"time"
@@ -25,11 +26,24 @@ type file struct {
 // paths. The error for a missing file is fs.ErrNotExist; any other has one
 // line for each mistake.
 func Load(path, home string) (Config, error) {
-	absolute, err := filepath.Abs(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return Config{}, err
 	}
-	text, err := textfile.Read(path)
+	return parse(text, path, home)
+}
+
+// Parse is Load for what is yet to be saved at path.
+func Parse(saved io.Reader, path, home string) (Config, error) {
+	text, err := textfile.Decode(saved)
+	if err != nil {
+		return Config{}, err
+	}
+	return parse(text, path, home)
+}
+
+func parse(text []byte, path, home string) (Config, error) {
+	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return Config{}, err
 	}

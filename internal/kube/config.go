@@ -105,6 +105,25 @@ func unloadable(source string, err error) error {
 	return errorf(cloud.Invalid, "%s is not a valid kubeconfig", source)
 }
 
+func usualFiles(getenv func(string) string, home string) []string {
+	files := filepath.SplitList(getenv(clientcmd.RecommendedConfigPathEnvVar))
+	if len(files) == 0 && home != "" {
+		return []string{filepath.Join(home, clientcmd.RecommendedHomeDir, clientcmd.RecommendedFileName)}
+	}
+	return files
+}
+
+// Skipped says what is wrong with each file that is there and that Contexts skips.
+func Skipped(getenv func(string) string, home string) (problems []error) {
+	quietByDefault()
+	for _, file := range usualFiles(getenv, home) {
+		if _, err := clientcmd.LoadFromFile(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, unloadable(file, err))
+		}
+	}
+	return problems
+}
+
 // ContextInfo is one context that the machine's kubeconfig files offer.
 type ContextInfo struct{ Name, File, Server string }
 
@@ -112,12 +131,8 @@ type ContextInfo struct{ Name, File, Server string }
 // the first file to define a name wins. Files that cannot be read are skipped.
 func Contexts(getenv func(string) string, home string) []ContextInfo {
 	quietByDefault()
-	files := filepath.SplitList(getenv(clientcmd.RecommendedConfigPathEnvVar))
-	if len(files) == 0 && home != "" {
-		files = []string{filepath.Join(home, clientcmd.RecommendedHomeDir, clientcmd.RecommendedFileName)}
-	}
 	merged := api.NewConfig()
-	for _, file := range slices.Backward(files) {
+	for _, file := range slices.Backward(usualFiles(getenv, home)) {
 		if kubeconfig, err := clientcmd.LoadFromFile(file); err == nil {
 			maps.Copy(merged.Contexts, kubeconfig.Contexts)
 			maps.Copy(merged.Clusters, kubeconfig.Clusters)

@@ -188,7 +188,6 @@ func (f *profileFile) parseINI(text []byte) error {
 }
 
 // Discover lists the identities that the machine's variables and files hold.
-// One without a region is left out, since it could not be opened.
 func Discover(host cloud.Host) []cloud.Found {
 	var found []cloud.Found
 	add := func(p profile, account config.Account) {
@@ -197,9 +196,7 @@ func Discover(host cloud.Host) []cloud.Found {
 		if p.Name != "" && p.Name != "default" {
 			name = "ack-" + p.Name
 		}
-		if account.Region != "" {
-			found = append(found, cloud.Found{Name: name, Source: p.source(), Account: account})
-		}
+		found = append(found, cloud.Found{Name: strings.TrimSuffix(name, "-"), Source: p.source(), Account: account})
 	}
 	if p, set := fromVariables(host); set {
 		add(p, config.Account{})
@@ -208,6 +205,7 @@ func Discover(host cloud.Host) []cloud.Found {
 	for _, path := range usualFiles(host) {
 		file, err := readProfiles(path)
 		if err != nil {
+			found = append(found, cloud.UnlessAbsent(err)...)
 			continue
 		}
 		for _, listed := range file.Profiles {

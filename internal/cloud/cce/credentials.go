@@ -124,7 +124,7 @@ func Discover(host cloud.Host) (found []cloud.Found) {
 	path := usualFile(host)
 	file, err := readProfiles(path)
 	if err != nil {
-		return found
+		return append(found, cloud.UnlessAbsent(err)...)
 	}
 	for _, section := range file.Sections() {
 		// The SDK keeps the keys for services outside any region in [global].

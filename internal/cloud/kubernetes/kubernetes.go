@@ -63,6 +63,9 @@ func Discover(host cloud.Host) []cloud.Found {
 		}
 		found = append(found, cloud.Found{Name: config.AccountName(name), Source: source(c.Name, c.File), Account: account})
 	}
+	for _, problem := range kube.Skipped(host.Getenv, host.Home) {
+		found = append(found, cloud.Found{Problem: problem})
+	}
 	return found
 }
 

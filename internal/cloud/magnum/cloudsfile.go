@@ -59,7 +59,8 @@ func readCloudsFile(path string, host cloud.Host) (file cloudsFile, err error) {
 		}
 	}
 	folders = append([]string{filepath.Dir(path)}, folders...)
-	return file, cmp.Or(file.main.read(path), file.secure.read(cmp.Or(secure, firstIn(folders, "secure"))), file.public.read(firstIn(folders, "clouds-public")))
+	err = cmp.Or(file.main.read(path), file.secure.read(cmp.Or(secure, firstIn(folders, "secure"))), file.public.read(firstIn(folders, "clouds-public")))
+	return file, err
 }
 
 func (l *layer) read(path string) error {
@@ -125,25 +126,39 @@ func (f cloudsFile) entry(name string) (entry clouds.Cloud, source string, err e
 // Discover returns the entries of clouds.yaml that poolctl can sign in with, and a sourced openrc.
 func Discover(host cloud.Host) []cloud.Found {
 	var found []cloud.Found
-	usable := func(entry clouds.Cloud) bool {
+	offer := func(entry clouds.Cloud, one cloud.Found) {
 		_, err := methodOf(entry)
-		return err == nil && entry.AuthInfo.AuthURL != ""
-	}
-	// A file that cannot be read offers nothing.
-	file, _ := readCloudsFile("", host)
-	for _, name := range file.names() {
-		if entry, source, err := file.entry(name); err == nil && usable(entry) {
-			account := config.Account{Cloud: cloudName, OSCloud: name}
-			// Any other file was found through this shell's folder or variables, which the next may lack.
-			if path, _ := filepath.Abs(file.main.path); filepath.Dir(path) != userFolder(host) && filepath.Dir(path) != "/etc/openstack" {
-				account.CredentialsFile = path
-			}
-			found = append(found, cloud.Found{Name: name, Source: source, Account: account})
+		if err == nil && entry.AuthInfo.AuthURL == "" {
+			err = errors.New("it has no auth_url")
 		}
+		if err != nil {
+			one = cloud.Found{Problem: cloud.Errorf(cloud.Credentials, "%s: %v", one.Source, err)}
+		}
+		found = append(found, one)
 	}
-	if entry := fromVariables(host); usable(entry) && host.Getenv("OS_CLOUD") == "" {
+	file, err := readCloudsFile("", host)
+	if err == nil && len(file.names()) == 0 {
+		_, _, err = file.entry("")
+	}
+	if err != nil && file.main.path != "" {
+		found = append(found, cloud.Found{Problem: err})
+	}
+	for _, name := range file.names() {
+		entry, source, err := file.entry(name)
+		if err != nil {
+			found = append(found, cloud.Found{Problem: err})
+			continue
+		}
+		account := config.Account{Cloud: cloudName, OSCloud: name}
+		// Any other file was found through this shell's folder or variables, which the next may lack.
+		if path, _ := filepath.Abs(file.main.path); filepath.Dir(path) != userFolder(host) && filepath.Dir(path) != "/etc/openstack" {
+			account.CredentialsFile = path
+		}
+		offer(entry, cloud.Found{Name: name, Source: source, Account: account})
+	}
+	if entry := fromVariables(host); entry.AuthInfo.AuthURL != "" && host.Getenv("OS_CLOUD") == "" {
 		name := cmp.Or(entry.AuthInfo.ProjectName, "openstack")
-		found = append(found, cloud.Found{Name: name, Source: variablesSource, Account: config.Account{Cloud: cloudName, Region: entry.RegionName}})
+		offer(entry, cloud.Found{Name: name, Source: variablesSource, Account: config.Account{Cloud: cloudName, Region: entry.RegionName}})
 	}
 	return found
 }

@@ -226,11 +226,14 @@ func TestDiscover(t *testing.T) {
 		{Name: "work", Source: `entry "work" of ` + path, Account: config.Account{Cloud: "magnum", OSCloud: "work"}},
 		{Name: "shop", Source: "the OS_* variables", Account: config.Account{Cloud: "magnum", Region: "RegionOne"}},
 	}
-	if diff := cmp.Diff(want, magnum.Discover(env.Host)); diff != "" {
-		t.Error(diff)
+	found := magnum.Discover(env.Host)
+	if diff := cmp.Diff(want, found[min(2, len(found)):]); diff != "" {
+		t.Fatal(diff)
 	}
+	wantError(t, found[0].Problem, cloud.Credentials, "no auth block")
+	wantError(t, found[1].Problem, cloud.Credentials, "v3oidcpassword")
 	elsewhere := cloudtest.Env(t, config.Account{}, variables{"OS_CLIENT_CONFIG_FILE": path})
-	if found := magnum.Discover(elsewhere.Host); len(found) != 1 || found[0].Account.CredentialsFile != path {
+	if found := magnum.Discover(elsewhere.Host); len(found) != 3 || found[2].Account.CredentialsFile != path {
 		t.Errorf("a file named by a variable gave %+v, want its path kept", found)
 	}
 	if len(site.Requests()) > 0 {

@@ -147,7 +147,10 @@ func Discover(host cloud.Host) (found []cloud.Found) {
 		found = append(found, cloud.Found{Name: name, Source: tokenVariable, Account: config.Account{Cloud: name, AccountID: variable(host, accountVariable)}})
 	}
 	path := usualFile(host)
-	profiles, _ := readProfiles(path) // a file that cannot be read offers nothing
+	profiles, err := readProfiles(path)
+	if err != nil {
+		return append(found, cloud.UnlessAbsent(err)...)
+	}
 	for _, profile := range slices.Sorted(maps.Keys(profiles)) {
 		if profiles[profile].Token == "" {
 			continue

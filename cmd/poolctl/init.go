@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/demo"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/setup"
+	"example.com/poolctl/internal/ui"
+)
+
+type initOptions struct{ yes, dryRun bool }
+
+func newInit(a *app) *cobra.Command {
+	var options initOptions
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a config from the credentials that this machine has",
+		Long: `Find clouds.yaml, OS_* variables, the Alibaba, Huawei and Spot profiles and
+variables, and kubeconfig contexts; choose among them; and write a config with
+no secrets in it. Run again, it adds what is new and keeps your text.`,
+		Example: `  poolctl init
+  poolctl init --dry-run
+  poolctl init --yes --config team.toml`,
+		Args:              between(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.initConfig(cmd.Context(), options) },
+	}
+	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "add everything that is found, without asking")
+	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "print the config and write nothing")
+	return cmd
+}
+
+func (a *app) initConfig(ctx context.Context, options initOptions) error {
+	path := a.configPath()
+	file, err := setup.OpenConfig(path, a.host.Home)
+	if err != nil {
+		return asUsage(err)
+	}
+	survey, err := setup.Machine{Host: a.host, Discoverers: discoverers, Openers: openers}.Survey(file)
+	if err != nil {
+		return err
+	}
+	for _, problem := range survey.Problems {
+		writeParagraph(a.errOut, "! ", "skipped: "+problem)
+	}
+	offers := survey.Offers
+	switch {
+	case offers == nil && survey.Known == 0:
+		return fmt.Errorf(nothingFound, path)
+	case options.dryRun:
+		_, err = a.out.Write(file.With(offers))
+		return err
+	case offers == nil:
+		a.say("Nothing new: %s has every account that was found.", path)
+		return nil
+	case !options.yes:
+		if offers, err = a.chooseAccounts(ctx, offers); err != nil {
+			return err
+		}
+	}
+	if err := file.Add(offers); err != nil {
+		return err
+	}
+	a.say("Added to %s:", path)
+	for _, offer := range offers {
+		writeParagraph(a.errOut, "  ", offerLine(offer))
+		if offer.Incomplete != "" {
+			writeParagraph(a.errOut, "    ! ", "in comments, until you mend it: "+offer.Incomplete)
+		}
+	}
+	writeParagraph(a.errOut, "", fmt.Sprintf("Next, `%s` opens the dashboard and `%s` checks each account.", strings.TrimSpace(a.commandLine()), a.commandLine("doctor")))
+	return nil
+}
+
+const nothingFound = `found no account that can be used
+Set up clouds.yaml, OS_* variables, a kubeconfig, or Alibaba, Huawei or
+Spot credentials as for the vendor's own tool, and run this again.
+Or write %s by hand.
+To look around first, try ` + "`poolctl demo`"
+
+func (a *app) chooseAccounts(ctx context.Context, offers []setup.Offer) ([]setup.Offer, error) {
+	lines := make([]string, len(offers))
+	for i, offer := range offers {
+		lines[i] = offerLine(offer)
+	}
+	if !a.hasScreen() {
+		for _, line := range lines {
+			a.say("Found %s", line)
+		}
+		return nil, plan.Refusef("there is no terminal to choose at; add --yes to take them all")
+	}
+	ticked, err := ui.Pick(ctx, "Add these accounts to "+a.configPath(), lines, a.host.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	var chosen []setup.Offer
+	for i, wanted := range ticked {
+		if wanted {
+			chosen = append(chosen, offers[i])
+		}
+	}
+	if chosen == nil {
+		return nil, plan.Refusef("no account was chosen; nothing was written")
+	}
+	return chosen, nil
+}
+
+func offerLine(o setup.Offer) string {
+	return pool.Clean(fmt.Sprintf("%s (%s), from %s", o.Name, o.Account.Cloud, o.Source))
+}
+
+// welcome is the dashboard of a user who has no config yet.
+func (a *app) welcome(ctx context.Context, filter string) error {
+	choice, err := ui.Welcome(ctx, a.configPath(), a.host.Getenv)
+	switch {
+	case err != nil:
+		return err
+	case choice == ui.ChooseDemo:
+		return a.demo(ctx, demo.Options{})
+	case choice != ui.ChooseInit:
+		return nil
+	}
+	if err := a.initConfig(ctx, initOptions{}); err != nil {
+		return err
+	}
+	return a.showFleet(ctx, filter)
+}

@@ -1,0 +1,116 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+)
+
+// clusterExam checks one cluster: what the cloud shows of it, then Kubernetes.
+type clusterExam struct {
+	checklist
+	owner   *accountExam
+	cluster pool.Cluster
+
+	pools  []pool.Pool
+	listed bool   // pools is all of them
+	server string // of Kubernetes, once it is shown to be this cluster's
+}
+
+func (e *clusterExam) run(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var err error
+	e.pools, err = e.owner.adapter.Pools(ctx, e.cluster)
+	for i := range e.pools {
+		e.pools[i].Ref.Account = e.owner.subject
+	}
+	if err != nil {
+		e.checks = append(e.checks, e.owner.diagnose(e.subject, "pools", err))
+		return
+	}
+	e.listed = true
+	e.pass("pools", pool.Count(len(e.pools), "pool"))
+	if len(e.pools) == 0 {
+		return
+	}
+	// The largest pool is the best proof that the kubeconfig leads to this cluster.
+	largest := slices.MaxFunc(e.pools, func(a, b pool.Pool) int {
+		return cmp.Compare(pool.Or(a.Status.Existing, 0), pool.Or(b.Status.Existing, 0))
+	})
+	switch _, configured := e.owner.account.AccessTo(largest.Ref); {
+	case largest.Caps.NoKubernetes:
+	case !configured && e.owner.account.AllowAdminCertificate:
+		e.add(Warning, "kubernetes", "not tried, since that would issue an admin certificate that cannot be revoked", e.giveContext())
+	default:
+		e.checkKubernetes(ctx, largest)
+	}
+}
+
+func (e *clusterExam) giveContext() string {
+	return "give this cluster a context under " + e.owner.table(e.cluster.Name)
+}
+
+func (e *clusterExam) checkKubernetes(ctx context.Context, p pool.Pool) {
+	roster, err := e.owner.fleet.Roster(ctx, p)
+	if err != nil {
+		e.checks = append(e.checks, e.owner.diagnose(e.subject, "machines", err))
+		return
+	}
+	switch access, configured := e.owner.account.AccessTo(p.Ref); {
+	case roster.KubeErr == nil:
+		e.checkRights(ctx, p.Ref, roster)
+	case configured:
+		e.add(Failed, "kubernetes", roster.KubeErr.Error(),
+			"check that kubectl lists this cluster's nodes with context "+access.Context+", or mend "+e.owner.table(e.cluster.Name))
+	default:
+		e.add(Warning, "kubernetes", roster.KubeErr.Error(), "pools can still grow; to cordon and drain, "+e.giveContext())
+	}
+}
+
+func (e *clusterExam) checkRights(ctx context.Context, ref pool.Ref, roster fleet.Roster) {
+	client, err := e.owner.fleet.Kube(ctx, ref)
+	if err != nil {
+		e.add(Failed, "kubernetes", err.Error(), "run this again")
+		return
+	}
+	e.server = client.Server()
+	e.pass("kubernetes", e.server)
+	if e.owner.account.ReadOnly {
+		return
+	}
+	namespaces := []string{"default"}
+	if len(roster.Pods) > 0 {
+		namespaces = nil
+	}
+	for _, pod := range roster.Pods {
+		namespaces = append(namespaces, pod.Namespace)
+	}
+	switch err := cmp.Or(client.MayCordon(ctx), client.MayEvict(ctx, namespaces)); cloud.KindOf(err) {
+	case "":
+		e.pass("permissions", "may cordon and evict")
+	case cloud.Permission:
+		e.add(Warning, "permissions", err.Error(), "to drain, ask for a ClusterRole with patch on nodes and create on pods/eviction")
+	default:
+		e.add(Warning, "permissions", err.Error(), "run this again")
+	}
+}
+
+// sameAs goes by the API server or, within one cloud, by the ids that it gave.
+func (e *clusterExam) sameAs(other *clusterExam) bool {
+	if e.server != "" && e.server == other.server {
+		return true
+	}
+	// The ids of a plain cluster are only its context and labels.
+	if e.owner.account.Cloud != other.owner.account.Cloud || e.owner.plainKubernetes() || e.cluster.ID != other.cluster.ID {
+		return false
+	}
+	// Some clouds know a cluster only by a name, which two accounts may both use.
+	return slices.ContainsFunc(e.pools, func(p pool.Pool) bool {
+		return slices.ContainsFunc(other.pools, func(q pool.Pool) bool { return p.Ref.ID == q.Ref.ID })
+	})
+}
