@@ -51,7 +51,11 @@ func (d *dashboard) openDetail(row *poolRow, sought fleet.Filter) {
 
 func (v *detail) place() place   { return inDetail }
 func (v *detail) typing() *input { return v.nodes.finder.typing() }
-func (v *detail) returned()      { v.readAt = time.Time{} }
+
+func (v *detail) returned() {
+	v.readAt = time.Time{}
+	v.readIfDue()
+}
 
 // row returns the pool as last read, and whether the fleet still has it.
 func (v *detail) row() (row *poolRow, exists bool) {
@@ -63,6 +67,11 @@ func (v *detail) row() (row *poolRow, exists bool) {
 
 // follow keeps the pool fresh while it is in sight.
 func (v *detail) follow() {
+	v.readIfDue()
+	v.after(v, time.Second, v.follow)
+}
+
+func (v *detail) readIfDue() {
 	row, exists := v.row()
 	pace := restingPace
 	if v.wasBusy || v.running[row.Ref.Key()] != nil {
@@ -73,7 +82,6 @@ func (v *detail) follow() {
 	if exists && !rejected && v.top().place()&(inDetail|inPods) != 0 && v.now().Sub(v.readAt) >= pace {
 		v.read()
 	}
-	v.after(v, time.Second/4, v.follow)
 }
 
 func (v *detail) read() {
@@ -113,7 +121,7 @@ func (v *detail) actions() actions {
 	row, exists := v.row()
 	turn := func(by tab) action { return action{run: func() { v.tab = (v.tab + by) % tabs }} }
 	offered := v.poolActions(*row.Pool, v.nodes)
-	if v.tab == nodesTab {
+	if v.tab == nodesTab || len(v.nodes.marked) > 0 {
 		offered.with(v.nodeActions(*row.Pool, v.nodes))
 	}
 	if !exists {
@@ -250,7 +258,7 @@ func (v *detail) drawTabs(width int) line {
 			titles = cat(titles, faint.of(" "+name+"  "))
 		}
 	}
-	return spread(width, titles, when(v.tab == nodesTab && len(v.nodes.marked) > 0, accent.f("%d marked", len(v.nodes.marked))))
+	return spread(width, titles, when(len(v.nodes.marked) > 0, accent.f("%d marked", len(v.nodes.marked))))
 }
 
 func (v *detail) drawNodes(width, height int) []line {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	tea "github.com/charmbracelet/bubbletea"
+
 	"example.com/poolctl/internal/pool"
 )
 
@@ -145,7 +147,9 @@ func (f *form) addEntry(head formRow) {
 		switch e.problem = nil; {
 		case whole && head.field.Secret:
 			f.editSecret(entry, key+"=")
-			f.edit.in.secret = []rune(value)
+			// The line editor has flattened a paste, so take the value from the paste itself.
+			_, pasted, _ := strings.Cut(string(e.in.last.Runes), "=")
+			f.edit.in.press(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(pasted)})
 		case whole:
 			_, e.problem = readField(entry, value)
 		}

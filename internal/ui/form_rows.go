@@ -42,7 +42,7 @@ func (f *form) buildRows() []formRow {
 	var rows []formRow
 	for i, group := range groupFields(f.draft.Fields()) {
 		for _, field := range group.fields {
-			row := formRow{group: group.title, label: group.label(field), field: field, locked: f.whyLocked(field)}
+			row := formRow{kind: valueRow, group: group.title, label: group.label(field), field: field, locked: f.whyLocked(field)}
 			row.changed = slices.ContainsFunc(changes, func(c pool.Change) bool { return c.Path.Under(field.Path) })
 			switch field.Kind {
 			case pool.Map:
@@ -112,7 +112,7 @@ func (f *form) mapRows(head formRow, changes []pool.Change) []formRow {
 	rows := []formRow{head}
 	for _, path := range paths {
 		key := string(path[len(head.field.Path)+1:])
-		row := formRow{group: head.group, label: "  " + key, field: head.field.Entry(key), locked: head.locked}
+		row := formRow{kind: valueRow, group: head.group, label: "  " + key, field: head.field.Entry(key), locked: head.locked}
 		_, row.changed = pool.Find(changes, path)
 		row.value = drawValue(row, f.draft.Get(path))
 		rows = append(rows, row)

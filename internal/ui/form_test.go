@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +64,7 @@ func TestAFixedFieldSaysWhy(t *testing.T) {
 	r.expect("(fixed)", "! Fixed:")
 }
 
-func TestASecretIsMaskedAndKeptToTheByte(t *testing.T) {
+func TestASecretIsMaskedAndReachesOnlyTheCloud(t *testing.T) {
 	r := newRig(t).open()
 	r.press("e")
 	r.find("node.user_data")
@@ -130,4 +131,23 @@ func TestCloneCreatesAPool(t *testing.T) {
 	r.run("Create hz/prod/api2")
 	r.expectSize("api2", 1)
 	r.expectStored("api2", `"web"`)
+}
+
+func TestAnEntryOfASecretMapIsKeptToTheByte(t *testing.T) {
+	fields := pool.Fields("spot")
+	i := slices.IndexFunc(fields, func(f pool.Field) bool { return f.Secret && f.Kind == pool.Map })
+	p := samplePool("web", 4, 4)
+	p.Cloud = "spot"
+	l := listOf(t, colourful, p)
+	l.press("e")
+	l.find(string(fields[i].Path))
+	l.press("enter")
+	l.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("boot=hunter2\r\tx=1 "), Paste: true})
+	l.expect("boot=*****")
+	l.press("enter")
+	l.expect("boot ******** changed")
+	l.expectNo("hunter2")
+	if got := l.shell.top().(*form).draft.Secrets()[fields[i].Path.Join("boot")]; got != "hunter2\n\tx=1 " {
+		t.Errorf("the secret is %q", got)
+	}
 }

@@ -22,6 +22,8 @@ type input struct {
 	proposed bool
 	// changed, if set, is called after each edit.
 	changed func()
+	// last is the key that made the latest edit.
+	last tea.KeyMsg
 }
 
 func newInput(text string) *input {
@@ -50,7 +52,7 @@ func (in *input) press(key tea.KeyMsg) {
 	if in.proposed && printable(key) {
 		in.set("")
 	}
-	in.proposed = false
+	in.proposed, in.last = false, key
 	switch {
 	case !in.masked:
 		in.editor, _ = in.editor.Update(key)

@@ -189,7 +189,9 @@ func (l *list) cells(row *poolRow, figuresWidth int) []line {
 	}
 	var types string
 	if all := row.Spec.InstanceTypes; len(all) > 0 {
-		types = all[0] + strings.Repeat(" +", min(len(all)-1, 1))
+		if types = all[0]; len(all) > 1 {
+			types += " +" + count(new(len(all)-1))
+		}
 	}
 	var note line
 	if l.width >= wide {
@@ -211,6 +213,9 @@ func (l *list) note(row *poolRow) line {
 		return plain.of(row.Status.Reason)
 	case row.AtCeiling():
 		return plain.of("the autoscaler is at its maximum")
+	case row.troubled && !row.Status.State.Faulty():
+		size, _ := row.Size()
+		return plain.of(pool.Count(size-pool.Or(row.Status.Ready, 0), "node") + " not ready")
 	case row.Status.Cordoned > 0:
 		return plain.of(pool.Count(row.Status.Cordoned, "node") + " cordoned")
 	}

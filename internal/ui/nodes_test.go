@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/acksim"
 	"example.com/poolctl/internal/sim/kubesim"
 )
 
@@ -173,4 +174,17 @@ func TestEveryScreenFitsEverySize(t *testing.T) {
 		r.press(visit[0])
 		look(visit[1])
 	}
+}
+
+func TestUpgradeAndAttach(t *testing.T) {
+	r := newRig(t).open()
+	r.press("V", "enter")
+	r.run("Upgrade hz/prod/web")
+	r.press("esc", "enter")
+	r.resize(200, 50)
+	r.await(acksim.ClusterVersion)
+
+	r.press("a", "i-spare", "enter")
+	r.run("Attach hz/prod/web", "erase")
+	r.expectSize("web", 5)
 }

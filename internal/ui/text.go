@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -52,9 +53,19 @@ func when(condition bool, l line) line {
 func (l line) width() int {
 	width := 0
 	for _, s := range l {
-		width += ansi.StringWidth(s.text)
+		width += cellsOf(s.text)
 	}
 	return width
+}
+
+// cellsOf spares plain ASCII, which is nearly all that is drawn, the search for grapheme clusters.
+func cellsOf(text string) int {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return ansi.StringWidth(text)
+		}
+	}
+	return len(text)
 }
 
 // clip cuts the line's end to fit.
@@ -64,10 +75,10 @@ func (l line) clip(width int) line {
 	}
 	var kept line
 	for _, s := range l {
-		if ansi.StringWidth(s.text) >= width {
+		if cellsOf(s.text) >= width {
 			return append(kept, span{ansi.Truncate(s.text+" ", max(width, 0), glyphEllipsis), s.tone})
 		}
-		kept, width = append(kept, s), width-ansi.StringWidth(s.text)
+		kept, width = append(kept, s), width-cellsOf(s.text)
 	}
 	return kept
 }
@@ -80,7 +91,7 @@ func (l line) squeeze(width int) line {
 	}
 	kept := slices.Clone(l.clip(width - width*2/3))
 	for _, s := range l {
-		if own := ansi.StringWidth(s.text); cut >= own {
+		if own := cellsOf(s.text); cut >= own {
 			cut -= own
 		} else {
 			kept, cut = append(kept, span{ansi.TruncateLeft(s.text, cut, ""), s.tone}), 0
