@@ -40,7 +40,7 @@ func (c cover) charged() []*workload.Pod {
 	return slices.DeleteFunc(slices.Clone(c.pods), func(pod *workload.Pod) bool { return !pod.Ready && releasesUnready })
 }
 
-func budgetFindings(covered []cover, unplaced map[*workload.Pod]string) (findings []Finding, blocked bool) {
+func budgetFindings(covered []cover, unplaced outcome) (findings []Finding, blocked bool) {
 	first := map[*workload.Pod]workload.Budget{}
 	for _, c := range covered {
 		if i := slices.IndexFunc(c.pods, func(pod *workload.Pod) bool { return first[pod].Name != "" }); i >= 0 {

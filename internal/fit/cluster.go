@@ -34,9 +34,17 @@ type cluster struct {
 	volumes   map[workload.Claim]*corev1.NodeSelector
 	// repellers are the anti-affinity terms of all pods, which keep newcomers away too.
 	repellers map[ruleOwner][]*repeller
+	// repellersBy files them under a label that they demand, or else under the zero label.
+	repellersBy map[label][]*repeller
+	// twins is kept for the workloads that are being placed.
+	twins map[workloadID]*twins
+	// domains remembers the values that nodes have for a label.
+	domains map[string]map[string]int
 	// cursor is where the next search for a node begins.
 	cursor int
 }
+
+type label struct{ key, value string }
 
 type ruleOwner struct {
 	namespace string
@@ -50,7 +58,10 @@ type repeller struct {
 }
 
 func newCluster(volumes map[workload.Claim]*corev1.NodeSelector) *cluster {
-	return &cluster{volumes: volumes, repellers: map[ruleOwner][]*repeller{}}
+	return &cluster{
+		volumes: volumes, repellers: map[ruleOwner][]*repeller{}, repellersBy: map[label][]*repeller{},
+		twins: map[workloadID]*twins{}, domains: map[string]map[string]int{},
+	}
 }
 
 // addNew adds a node that does not exist yet, with the pods that every such node runs.
@@ -83,6 +94,10 @@ func (c *cluster) settle(pod *workload.Pod, n *node) {
 	add(&n.used, pod)
 	n.ports = append(n.ports, rulesOf(pod).HostPorts...)
 	c.residents.add(resident{pod, n})
+	if t := c.twins[workloadOf(pod)]; t != nil {
+		t.onNode[n]++
+		t.inZone[n.Zone]++
+	}
 	for _, r := range c.repellersOf(pod) {
 		if domain, ok := n.Labels[r.topologyKey]; ok {
 			r.domains[domain] = true
@@ -98,10 +113,24 @@ func (c *cluster) repellersOf(pod *workload.Pod) []*repeller {
 	owner := ruleOwner{pod.Namespace, pod.Rules}
 	if c.repellers[owner] == nil {
 		for _, t := range terms {
-			c.repellers[owner] = append(c.repellers[owner], &repeller{affinityTerm(pod, t), map[string]bool{}})
+			r := &repeller{affinityTerm(pod, t), map[string]bool{}}
+			var filed label
+			for demanded := range r.demands {
+				filed = demanded
+			}
+			c.repellers[owner], c.repellersBy[filed] = append(c.repellers[owner], r), append(c.repellersBy[filed], r)
 		}
 	}
 	return c.repellers[owner]
+}
+
+// repellersAgainst returns the anti-affinity terms that pick a pod.
+func (c *cluster) repellersAgainst(pod *workload.Pod) []*repeller {
+	found := slices.Clone(c.repellersBy[label{}])
+	for key, value := range pod.Labels {
+		found = append(found, c.repellersBy[label{key, value}]...)
+	}
+	return slices.DeleteFunc(found, func(r *repeller) bool { return !r.matches(pod) })
 }
 
 // daemonsAmong returns the DaemonSet and mirror pods of whichever node has the most.
@@ -152,6 +181,16 @@ func (t term) matches(pod *workload.Pod) bool {
 		t.selector.Matches(labels.Set(pod.Labels))
 }
 
+// demands yields the labels that every pod picked by the term has.
+func (t term) demands(yield func(label) bool) {
+	requirements, _ := t.selector.Requirements()
+	for _, requirement := range requirements {
+		if value, exact := t.selector.RequiresExactMatch(requirement.Key()); exact && !yield(label{requirement.Key(), value}) {
+			return
+		}
+	}
+}
+
 // podIndex finds the pods that a term picks, without a pass over all of them for each term.
 type podIndex struct {
 	all []resident
@@ -185,16 +224,10 @@ func (x *podIndex) labelled(key, value string) []resident {
 }
 
 func (x *podIndex) each(t term, visit func(resident)) {
-	requirements, selects := t.selector.Requirements()
-	if !selects {
-		return
-	}
 	candidates := x.all
-	for _, requirement := range requirements {
-		if value, exact := t.selector.RequiresExactMatch(requirement.Key()); exact {
-			if fewer := x.labelled(requirement.Key(), value); len(fewer) < len(candidates) {
-				candidates = fewer
-			}
+	for demanded := range t.demands {
+		if fewer := x.labelled(demanded.key, demanded.value); len(fewer) < len(candidates) {
+			candidates = fewer
 		}
 	}
 	for _, r := range candidates {

@@ -27,8 +27,7 @@ type scene struct {
 func Drain(ctx context.Context, snap workload.Snapshot, leaving []pool.NodeRef, arriving []pool.Node) Preview {
 	s := newScene(snap, leaving, arriving)
 	movers := slices.DeleteFunc(slices.Clone(s.evicted), func(pod *workload.Pod) bool { return !pod.Moves() })
-	largestFirst(movers, s.model.Allocatable)
-	unplaced, finished := s.cluster().schedule(ctx, movers)
+	unplaced, tight, finished := s.typical(ctx, movers)
 
 	preview := Preview{Verdict: Fits, Unmodelled: s.unmodelled(movers, unplaced), Cautions: s.cautions()}
 	switch {
@@ -36,12 +35,9 @@ func Drain(ctx context.Context, snap workload.Snapshot, leaving []pool.NodeRef, 
 		preview.Verdict = Unknown
 	case len(unplaced) > 0:
 		preview.Verdict = TooFull
-	case len(movers) > 1:
-		// The scheduler takes pods as they come, and small ones may use up the room that a large one needs.
-		slices.Reverse(movers)
-		if unlucky, _ := s.cluster().schedule(ctx, movers); len(unlucky) > 0 {
-			preview.Unmodelled = append(preview.Unmodelled, "the order in which pods are scheduled (room is tight, and in some orders not all fit)")
-		}
+	}
+	if tight {
+		preview.Unmodelled = append(preview.Unmodelled, "the order in which pods are scheduled (room is tight: all fit in some orders, and not in others)")
 	}
 
 	position := map[string]int{}
@@ -91,8 +87,11 @@ func newScene(snap workload.Snapshot, leaving []pool.NodeRef, arriving []pool.No
 func (s *scene) evicts(pod *workload.Pod) bool { return s.leaving[pod.Node] && pod.Evictable() }
 
 // cluster is how things stand once the evicted pods, and those already stopping, have gone.
-func (s *scene) cluster() *cluster {
+func (s *scene) cluster(movers []*workload.Pod) *cluster {
 	c := newCluster(s.Volumes)
+	for _, pod := range movers {
+		c.twins[workloadOf(pod)] = &twins{onNode: map[*node]int{}, inZone: map[string]int{}}
+	}
 	c.residents.all = make([]resident, 0, len(s.Pods))
 	byName := make(map[string]*node, len(s.Nodes))
 	for _, n := range s.Nodes {
@@ -144,7 +143,7 @@ func (s *scene) cautions() (cautions []Finding) {
 	return cautions
 }
 
-func (s *scene) unmodelled(movers []*workload.Pod, unplaced map[*workload.Pod]string) []string {
+func (s *scene) unmodelled(movers []*workload.Pod, unplaced outcome) []string {
 	found := map[string]bool{}
 	note := func(applies bool, what string) {
 		if applies {

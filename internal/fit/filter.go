@@ -42,20 +42,13 @@ type spread struct {
 }
 
 func (c *cluster) filterFor(pod *workload.Pod) *filter {
-	f := &filter{pod: pod, rules: rulesOf(pod)}
+	f := &filter{pod: pod, rules: rulesOf(pod), repellers: c.repellersAgainst(pod)}
 	if f.rules.NodeAffinity != nil {
 		f.affinity = nodeaffinity.NewLazyErrorNodeSelector(f.rules.NodeAffinity)
 	}
 	for _, claim := range pod.Claims {
 		if reach := c.volumes[workload.Claim{Namespace: pod.Namespace, Name: claim}]; reach != nil {
 			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
-		}
-	}
-	for _, repellers := range c.repellers {
-		for _, r := range repellers {
-			if r.matches(pod) {
-				f.repellers = append(f.repellers, r)
-			}
 		}
 	}
 	for _, t := range f.rules.Affinity {
@@ -110,9 +103,17 @@ func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint
 		_, tainted := barringTaint(f.rules, n)
 		return (!byAffinity || f.selects(n)) && (!byTaints || !tainted && !n.leaving && !n.Cordoned)
 	}
-	for _, n := range c.nodes {
-		if domain, ok := n.Labels[s.topologyKey]; ok && s.takesPart(n) {
-			s.counts[domain] = 0
+	everyNode := !byTaints && (!byAffinity || f.affinity == nil && len(f.rules.NodeSelector) == 0)
+	if known := c.domains[s.topologyKey]; everyNode && known != nil {
+		s.counts = maps.Clone(known)
+	} else {
+		for _, n := range c.nodes {
+			if domain, ok := n.Labels[s.topologyKey]; ok && s.takesPart(n) {
+				s.counts[domain] = 0
+			}
+		}
+		if everyNode {
+			c.domains[s.topologyKey] = maps.Clone(s.counts)
 		}
 	}
 	c.residents.each(s.term, s.count)

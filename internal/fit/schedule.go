@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -13,18 +13,55 @@ import (
 	"example.com/poolctl/internal/workload"
 )
 
-// enoughNodes is how many suitable nodes are compared for a pod. The scheduler
-// samples large clusters too, and it keeps the work in step with the pods.
-const enoughNodes = 100
+const (
+	fewestTrials, mostTrials = 3, 31
+	// trialWork is how many pods all trials together may pass over, between those limits.
+	trialWork = 60_000
+)
+
+// outcome says, for each pod that found no node, why.
+type outcome map[*workload.Pod]string
+
+// typical places the pods several times, in different orders, since the order
+// decides a close case and cannot be foreseen. It returns the middle outcome,
+// and whether some orders fit and others don't. It reports false if ctx ended first.
+func (s *scene) typical(ctx context.Context, movers []*workload.Pod) (middle outcome, tight, finished bool) {
+	var workloads [][]*workload.Pod
+	position := map[workloadID]int{}
+	for _, pod := range movers {
+		i, ok := position[workloadOf(pod)]
+		if !ok {
+			i, workloads = len(workloads), append(workloads, nil)
+			position[workloadOf(pod)] = i
+		}
+		workloads[i] = append(workloads[i], pod)
+	}
+	if len(workloads) == 0 {
+		return nil, false, true
+	}
+
+	random := rand.New(rand.NewPCG(1, 1)) // the same cluster always gets the same preview
+	outcomes := make([]outcome, min(max(trialWork/len(s.Pods), fewestTrials), mostTrials))
+	for i := range outcomes {
+		random.Shuffle(len(workloads), func(a, b int) { workloads[a], workloads[b] = workloads[b], workloads[a] })
+		c := s.cluster(movers)
+		c.cursor = random.IntN(len(c.nodes))
+		if outcomes[i], finished = c.schedule(ctx, slices.Concat(workloads...)); !finished {
+			return nil, false, false
+		}
+	}
+	slices.SortStableFunc(outcomes, func(a, b outcome) int { return len(a) - len(b) })
+	return outcomes[len(outcomes)/2], len(outcomes[0]) == 0 && len(outcomes[len(outcomes)-1]) > 0, true
+}
 
 // schedule places pods in the order given, and says why for each that finds no node.
 // It reports false if ctx ended first.
-func (c *cluster) schedule(ctx context.Context, pods []*workload.Pod) (unplaced map[*workload.Pod]string, finished bool) {
+func (c *cluster) schedule(ctx context.Context, pods []*workload.Pod) (unplaced outcome, finished bool) {
 	for _, pod := range pods {
 		c.repellersOf(pod)
 	}
 	for {
-		unplaced = map[*workload.Pod]string{}
+		unplaced = outcome{}
 		var (
 			f       *filter
 			refusal string
@@ -40,7 +77,7 @@ func (c *cluster) schedule(ctx context.Context, pods []*workload.Pod) (unplaced 
 				f, refusal = c.filterFor(pod), ""
 			}
 			if refusal == "" {
-				if n := c.roomiest(f); n != nil {
+				if n := c.best(f, c.twins[workloadOf(pod)]); n != nil {
 					c.place(f, pod, n)
 					continue
 				}
@@ -54,25 +91,6 @@ func (c *cluster) schedule(ctx context.Context, pods []*workload.Pod) (unplaced 
 		}
 		pods = left
 	}
-}
-
-// roomiest picks the suitable node that is least requested, as the default scheduler tends to.
-func (c *cluster) roomiest(f *filter) (best *node) {
-	least, found := math.Inf(1), 0
-	for range c.nodes {
-		c.cursor = (c.cursor + 1) % len(c.nodes)
-		n := c.nodes[c.cursor]
-		if n.leaving || f.refusal(n) != "" {
-			continue
-		}
-		if load := share(&n.used, &n.Allocatable) + share(&f.pod.Requests, &n.Allocatable); load < least {
-			best, least = n, load
-		}
-		if found++; found == enoughNodes {
-			break
-		}
-	}
-	return best
 }
 
 // explain counts the nodes by their reason for refusing a pod, commonest first.

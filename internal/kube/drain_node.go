@@ -42,8 +42,7 @@ type departure struct {
 	workload.PodRef
 	evicted bool
 	// obstacle is why the last eviction was refused.
-	obstacle string
-	// finalizers is set once they are all that holds the pod.
+	obstacle    string
 	finalizers  []string
 	stopRetries context.CancelFunc
 }
@@ -114,7 +113,7 @@ func (n *nodeDrain) round(parent context.Context, node *pool.Node, pods []worklo
 		n.leaving, n.dead, n.over = nil, node.Dead, over
 		for _, pod := range pods {
 			ctx, stop := context.WithCancel(ctx)
-			leaving := &departure{PodRef: pod.PodRef, evicted: pod.Terminating, stopRetries: stop}
+			leaving := &departure{PodRef: pod.PodRef, evicted: pod.Terminating, finalizers: pod.Finalizers, stopRetries: stop}
 			n.leaving = append(n.leaving, leaving)
 			// A pod that is already stopping is evicted too, which applies a shorter grace period.
 			group.Go(func() error { return unlessEnded(ctx, n.evict(ctx, leaving)) })
@@ -161,10 +160,7 @@ func (n *nodeDrain) observe(pod *corev1.Pod, deleted bool) {
 		if deleted {
 			n.forget(same)
 		} else if i := slices.IndexFunc(n.leaving, same); i >= 0 && pod.DeletionTimestamp != nil {
-			n.leaving[i].evicted = true
-			if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 || time.Now().After(pod.DeletionTimestamp.Time) {
-				n.leaving[i].finalizers = pod.Finalizers
-			}
+			n.leaving[i].evicted, n.leaving[i].finalizers = true, pod.Finalizers
 		}
 	})
 }
@@ -234,7 +230,7 @@ func (n *nodeDrain) waitingFor() string {
 	}
 	for _, leaving := range n.leaving {
 		if len(leaving.finalizers) > 0 {
-			return fmt.Sprintf("%s: held by finalizer %s", leaving, pool.Clean(strings.Join(leaving.finalizers, ", ")))
+			return fmt.Sprintf("%s: stopping, and held by finalizer %s", leaving, pool.Clean(strings.Join(leaving.finalizers, ", ")))
 		}
 	}
 	if n.allEvicted() {

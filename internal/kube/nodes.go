@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -165,7 +166,11 @@ func (c *Client) patchNode(ctx context.Context, verb string, ref pool.NodeRef, p
 	if err != nil {
 		return err
 	}
-	err = send(ctx, c.core.Patch(types.MergePatchType).Resource("nodes").Name(ref.Name).Body(body).MaxRetries(listRetries), &corev1.Node{})
+	var patched corev1.Node
+	err = send(ctx, c.core.Patch(types.MergePatchType).Resource("nodes").Name(ref.Name).Body(body).MaxRetries(listRetries), &patched)
+	if err == nil && patched.Name != ref.Name {
+		err = cloud.Unreadable(http.StatusOK)
+	}
 	if apierrors.IsInvalid(err) || apierrors.IsConflict(err) {
 		if node, err := c.node(ctx, ref); err != nil {
 			return err

@@ -43,6 +43,9 @@ func (r *podReducer) reduce(p *corev1.Pod) workload.Pod {
 	}
 	pod.Requests.Pods = 1
 	_, pod.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
+	if pod.Terminating {
+		pod.Finalizers = p.Finalizers
+	}
 	if p.Spec.Priority != nil {
 		pod.Priority = *p.Spec.Priority
 	}

@@ -35,6 +35,8 @@ type Pod struct {
 	Rules *Rules
 	// Claims names its persistent volume claims.
 	Claims []string
+	// Finalizers is filled in only while the pod is terminating.
+	Finalizers []string
 	// Keep is the annotation, if any, that asks autoscalers not to evict it.
 	Keep     string
 	Priority int32
