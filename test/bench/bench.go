@@ -66,7 +66,7 @@ func (b *bench) check(err error) {
 
 // prepare finds the repository, and builds poolctl as a release is built unless a binary is given.
 func (b *bench) prepare(binary string) {
-	b.root = strings.TrimSpace(b.run(b.tool("go", "list", "-m", "-f", "{{.Dir}}")).stdout)
+	b.root = strings.TrimSpace(b.run(b.tool("go", "list", "-m", "-f", "{{.Dir}}", "example.com/poolctl")).stdout)
 	var err error
 	b.binary, err = filepath.Abs(cmp.Or(binary, filepath.Join(b.tempDir(), "poolctl")))
 	b.check(err)
