@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -16,6 +17,7 @@ const journalSuffix = ".jsonl"
 type Journal struct {
 	store *Store
 	file  *os.File
+	size  int64 // of its whole lines
 }
 
 // CreateJournal makes a journal appear, already locked and with its first line on disk.
@@ -24,14 +26,14 @@ func (s *Store) CreateJournal(id string, first []byte) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{s, file}
+	j := &Journal{store: s, file: file}
 	path := s.path("ops", id, journalSuffix)
 	err = s.unwritable(tryFlock(file, syscall.LOCK_EX))
 	if err == nil {
 		err = j.Append(first, true)
 	}
 	if err == nil {
-		err = s.unwritable(errors.Join(os.Rename(file.Name(), path), syncDir(filepath.Dir(path))))
+		err = s.unwritable(publish(file.Name(), path))
 	}
 	if err != nil {
 		j.Close()
@@ -39,6 +41,19 @@ func (s *Store) CreateJournal(id string, first []byte) (*Journal, error) {
 		return nil, err
 	}
 	return j, nil
+}
+
+// publish gives a file its name for good, unless that is taken.
+func publish(temp, path string) error {
+	err := os.Link(temp, path)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		err = os.Rename(temp, path) // some file systems have no hard links
+	}
+	if err != nil {
+		return err
+	}
+	os.Remove(temp)
+	return syncDir(filepath.Dir(path))
 }
 
 func syncDir(path string) error {
@@ -52,8 +67,13 @@ func syncDir(path string) error {
 
 // Append adds one line. With sync, it is on disk when Append returns.
 func (j *Journal) Append(line []byte, sync bool) error {
-	_, err := j.file.Write(append(line, '\n'))
-	if err == nil && sync {
+	n, err := j.file.WriteAt(append(slices.Clip(line), '\n'), j.size)
+	if err != nil {
+		// Half a line, as a full disk leaves, would spoil the next one too.
+		_ = j.file.Truncate(j.size)
+		return j.store.unwritable(err)
+	}
+	if j.size += int64(n); sync {
 		err = j.file.Sync()
 	}
 	return j.store.unwritable(err)
@@ -107,7 +127,7 @@ const (
 
 // Mark leaves a marker that says who asked.
 func (s *Store) Mark(id string, marker Marker, who string) error {
-	return s.unwritable(os.WriteFile(s.path("ops", id, "."+string(marker)), []byte(who), privateFile))
+	return s.replace("ops", s.path("ops", id, "."+string(marker)), []byte(who))
 }
 
 // Marked reports whether a marker is there, and who left it.

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"os"
 	"syscall"
@@ -20,8 +18,7 @@ func (s *Store) TryLock(key string) (*Lock, error) {
 	if err := s.mkdir("locks"); err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256([]byte(key)) // keys can be longer than a file's name may
-	file, err := os.OpenFile(s.path("locks", hex.EncodeToString(digest[:16]), ""), os.O_RDWR|os.O_CREATE, privateFile)
+	file, err := os.OpenFile(s.path("locks", digest(key), ""), os.O_RDWR|os.O_CREATE, privateFile)
 	if err != nil {
 		return nil, s.unwritable(err)
 	}

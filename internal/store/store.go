@@ -9,15 +9,19 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 const (
 	privateDir  = 0o700
 	privateFile = 0o600
+	tempPrefix  = ".new-"
 )
 
 // Store is one state folder.
@@ -54,8 +58,37 @@ func (s *Store) createTemp(folder string) (*os.File, error) {
 	if err := s.mkdir(folder); err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp(filepath.Join(s.dir, folder), ".new-*")
+	file, err := os.CreateTemp(filepath.Join(s.dir, folder), tempPrefix+"*")
 	return file, s.unwritable(err)
+}
+
+// replace writes a private file that readers see whole or not at all.
+func (s *Store) replace(folder, path string, content []byte) error {
+	file, err := s.createTemp(folder)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		os.Remove(file.Name())
+	}
+	return s.unwritable(err)
+}
+
+// removeLeftovers clears away the temporary files of processes that were killed while writing.
+func (s *Store) removeLeftovers(folder string) {
+	entries, _ := os.ReadDir(filepath.Join(s.dir, folder))
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), tempPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			os.Remove(filepath.Join(s.dir, folder, entry.Name()))
+		}
+	}
 }
 
 func (s *Store) unwritable(err error) error {
