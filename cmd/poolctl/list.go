@@ -40,7 +40,7 @@ func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error 
 	if err != nil {
 		return err
 	}
-	view := s.fleet.Load()
+	view := s.fleet.Cached()
 	if !cached {
 		if view = s.fleet.Refresh(ctx); ctx.Err() != nil {
 			return ctx.Err()

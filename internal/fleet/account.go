@@ -2,7 +2,7 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -20,29 +20,33 @@ type account struct {
 	settings config.Account
 	retry    chan struct{}
 
+	// disk makes reading and writing the cache take turns. It is taken first, and mu last.
+	disk sync.Mutex
+
 	clients sync.Mutex
 	adapter cloud.Adapter
 	http    *cloud.Client
 	access  map[string]*clusterAccess // by cluster id; an entry means "contacted"
 
-	mu      sync.Mutex
-	listing listing
-	rows    map[string][]pool.Pool // by cluster id, sorted; slices are replaced, never changed
-	flat    []pool.Pool            // nil when rows has changed
-	stamp   store.Stamp
+	mu    sync.Mutex
+	table table
+	last  lastPoll
+	// identity is whose rows these are. Until the credentials are read, only the cache says so.
+	identity string
+	stamp    store.Stamp
+	// heardAt is when another process last wrote the cache.
+	heardAt time.Time
 	loading bool
-	// openFault is this process's alone: another may have the credentials that it lacks.
-	openFault *Fault
+	// ownFault is about this process's credentials. Another may have better ones.
+	ownFault *Fault
 }
 
 func newAccount(f *Fleet, name string) *account {
 	return &account{
 		fleet: f, name: name, settings: f.options.Config.Accounts[name], retry: make(chan struct{}, 1),
-		access: map[string]*clusterAccess{}, rows: map[string][]pool.Pool{}, loading: true,
+		access: map[string]*clusterAccess{}, table: newTable(), loading: true,
 	}
 }
-
-func (a *account) lockKey() string { return "refresh/" + a.name }
 
 func (a *account) open() (cloud.Adapter, error) {
 	a.clients.Lock()
@@ -64,7 +68,25 @@ func (a *account) open() (cloud.Adapter, error) {
 		return nil, err
 	}
 	a.adapter, a.http = adapter, client
+	a.verify(adapter.Identity())
 	return adapter, nil
+}
+
+// verify drops the rows if the credentials turn out to be another account's.
+func (a *account) verify(id cloud.Identity) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	identity := id.Endpoint + "|" + id.Scope
+	if a.identity != "" && a.identity != identity {
+		a.forgetRows()
+	}
+	a.identity = identity
+}
+
+// forgetRows needs a.mu.
+func (a *account) forgetRows() {
+	a.table, a.last, a.stamp, a.loading = newTable(), lastPoll{}, store.Stamp{}, true
+	a.fleet.notify()
 }
 
 func (a *account) forgetClients() {
@@ -77,6 +99,68 @@ func (a *account) forgetClients() {
 	for id := range a.access {
 		a.access[id] = newClusterAccess()
 	}
+}
+
+func (a *account) view() Account {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Account{
+		Name: a.name, Cloud: a.settings.Cloud, ReadOnly: a.settings.ReadOnly,
+		Pools: a.table.all(), Loading: a.loading, Fault: cmp.Or(a.ownFault, a.last.Fault),
+	}
+}
+
+// update changes the account under its lock, and tells the dashboard.
+func (a *account) update(change func()) {
+	a.mu.Lock()
+	change()
+	a.mu.Unlock()
+	a.fleet.notify()
+}
+
+func (a *account) listClusters(ctx context.Context, adapter cloud.Adapter) ([]pool.Cluster, error) {
+	asked := time.Now()
+	clusters, err := adapter.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	clusters = slices.Clone(clusters)
+	for i := range clusters {
+		c := &clusters[i]
+		c.Name = cmp.Or(pool.Clean(c.Name), pool.Clean(c.ID), pool.NoCluster)
+		clean(&c.Region, &c.Version, &c.NoCreate)
+	}
+	a.update(func() { a.table.learn(extent{Clusters: slices.Clone(clusters), ClustersAt: asked}, nil) })
+	return clusters, nil
+}
+
+func (a *account) listPools(ctx context.Context, adapter cloud.Adapter, cluster pool.Cluster) ([]pool.Pool, error) {
+	asked := time.Now()
+	listed, err := adapter.Pools(ctx, cluster)
+	pools := make([]pool.Pool, len(listed))
+	for i, p := range listed {
+		pools[i] = a.admit(p, cluster, asked)
+	}
+	a.update(func() {
+		if err == nil {
+			a.table.listed(cluster.ID, asked)
+		}
+		a.table.merge(cluster.ID, a.asRows(pools...))
+	})
+	return pools, err
+}
+
+func (a *account) get(ctx context.Context, adapter cloud.Adapter, ref pool.Ref) (pool.Pool, error) {
+	asked := time.Now()
+	p, err := adapter.Get(ctx, ref)
+	switch {
+	case err == nil:
+		p = a.admit(p, pool.Cluster{ID: ref.ClusterID, Name: ref.Cluster}, asked)
+		a.update(func() { a.table.merge(ref.ClusterID, a.asRows(p)) })
+	case cloud.KindOf(err) == cloud.NotFound:
+		a.update(func() { a.table.learn(extent{Gone: []absence{{ref.ClusterID, ref.ID, asked}}}, nil) })
+	}
+	return p, err
 }
 
 // admit is where a cloud's pool enters: it is named, dated and made safe to print.
@@ -99,78 +183,4 @@ func clean(texts ...*string) {
 	for _, text := range texts {
 		*text = pool.Clean(*text)
 	}
-}
-
-func (a *account) view() Account {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return Account{
-		Name: a.name, Cloud: a.settings.Cloud, ReadOnly: a.settings.ReadOnly,
-		Pools: a.allRows(), Loading: a.loading, Fault: cmp.Or(a.openFault, a.listing.Fault),
-	}
-}
-
-// allRows needs a.mu.
-func (a *account) allRows() []pool.Pool {
-	if a.flat == nil {
-		clusters := slices.SortedFunc(maps.Values(a.rows), func(x, y []pool.Pool) int { return byName(x[0], y[0]) })
-		a.flat = slices.Concat(clusters...)
-	}
-	return a.flat
-}
-
-func byName(x, y pool.Pool) int {
-	return cmp.Or(cmp.Compare(x.Ref.Cluster, y.Ref.Cluster), cmp.Compare(x.Ref.ClusterID, y.Ref.ClusterID),
-		cmp.Compare(x.Ref.Name, y.Ref.Name), cmp.Compare(x.Ref.ID, y.Ref.ID))
-}
-
-// update changes the account under its lock, and tells the dashboard.
-func (a *account) update(change func()) {
-	a.mu.Lock()
-	change()
-	a.mu.Unlock()
-	a.fleet.notify()
-}
-
-// setRows needs a.mu, and keeps rows.
-func (a *account) setRows(clusterID string, rows []pool.Pool) {
-	slices.SortFunc(rows, byName)
-	a.rows[clusterID], a.flat = rows, nil
-	if len(rows) == 0 {
-		delete(a.rows, clusterID)
-	}
-}
-
-// mergeRows needs a.mu. A slow answer never overwrites a newer one: an old row
-// stays if it was read later, and goes only if a listing asked for after
-// completeAt lacks it.
-func (a *account) mergeRows(clusterID string, fresh []pool.Pool, completeAt time.Time) {
-	old := make(map[string]pool.Pool, len(a.rows[clusterID]))
-	for _, p := range a.rows[clusterID] {
-		old[p.Ref.ID] = p
-	}
-	rows := make([]pool.Pool, 0, len(fresh))
-	for _, p := range fresh {
-		if was, known := old[p.Ref.ID]; known && !was.FetchedAt.Before(p.FetchedAt) {
-			p = was
-		}
-		delete(old, p.Ref.ID)
-		rows = append(rows, p)
-	}
-	for _, p := range old {
-		if p.FetchedAt.After(completeAt) {
-			rows = append(rows, p)
-		}
-	}
-	a.setRows(clusterID, rows)
-}
-
-func (a *account) putRow(p pool.Pool) {
-	a.update(func() { a.mergeRows(p.Ref.ClusterID, a.withLastCounts([]pool.Pool{p}), time.Time{}) })
-}
-
-func (a *account) dropRow(ref pool.Ref) {
-	a.update(func() {
-		a.setRows(ref.ClusterID, slices.DeleteFunc(slices.Clone(a.rows[ref.ClusterID]), func(p pool.Pool) bool { return p.Ref.ID == ref.ID }))
-	})
 }

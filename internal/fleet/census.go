@@ -1,11 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"example.com/poolctl/internal/fit"
 	"example.com/poolctl/internal/kube"
@@ -26,28 +27,31 @@ type Census struct {
 	Pending []workload.Pod
 
 	byProvider map[string]int
+	// podsRead is false for someone who may list nodes but not pods.
+	podsRead bool
 }
 
 // Census reads the cluster that holds ref, without loading its running pods.
 func (f *Fleet) Census(ctx context.Context, ref pool.Ref) (Census, error) {
-	return Within(ctx, func(ctx context.Context) (Census, error) {
+	return f.census(ctx, ref, true)
+}
+
+func (f *Fleet) census(ctx context.Context, ref pool.Ref, withNodes bool) (Census, error) {
+	return Within(ctx, func(ctx context.Context) (census Census, err error) {
 		client, err := f.Kube(ctx, ref)
 		if err != nil {
-			return Census{}, err
+			return census, err
 		}
-		var census Census
-		var group errgroup.Group
-		group.Go(func() error {
-			// Someone who may list nodes but not pods still gets the ready counts.
-			census.Pending, _ = client.PendingPods(ctx)
-			return nil
+		var group sync.WaitGroup
+		group.Go(func() {
+			pending, err := client.PendingPods(ctx)
+			census.Pending, census.podsRead = pending, err == nil
 		})
-		group.Go(func() (err error) {
+		if withNodes {
 			census.Nodes, err = client.Nodes(ctx)
-			return err
-		})
-		err = group.Wait()
-		census.byProvider = indexProviders(census.Nodes)
+			census.byProvider = indexProviders(census.Nodes)
+		}
+		group.Wait()
 		return census, err
 	})
 }
@@ -69,43 +73,74 @@ func (c Census) NodesOf(p pool.Pool) []pool.Node {
 
 // count replaces the cloud's ready counts with Kubernetes' and adds the pending pods.
 func (a *account) count(ctx context.Context, pools []pool.Pool, patience time.Duration) {
-	ref := pools[0].Ref
-	var census Census
-	var err error
-	if !pools[0].Caps.NoKubernetes && a.contacted(ref) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+	ref, asked := pools[0].Ref, time.Now()
+	var counted map[string]pool.Status
+	if slices.ContainsFunc(pools, inKubernetes) && a.contacted(ref) {
+		limited, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		census, err = a.fleet.Census(ctx, ref)
-		a.noteAccess(ref, err)
-	}
-
-	counted, recognised := make(map[string]pool.Status, len(pools)), false
-	for _, p := range pools {
-		nodes := census.NodesOf(p)
-		recognised = recognised || len(nodes) > 0
-		counted[p.Ref.ID] = tally(p, nodes, census.Pending)
-	}
-	// A cluster that knows none of the machines is another one, and its zeros would mislead.
-	if err != nil || !recognised {
-		for _, p := range pools {
-			counted[p.Ref.ID] = p.Status
+		census, err := a.fleet.census(limited, ref, pools[0].Hint.Nodes == nil)
+		if a.noteAccess(ref, err); err == nil {
+			counted = census.tallies(pools)
 		}
 	}
-	a.update(func() {
-		rows := slices.Clone(a.rows[ref.ClusterID])
-		for i, row := range rows {
-			if counts, ok := counted[row.Ref.ID]; ok {
-				rows[i].Status = withCounts(row.Status, counts)
-			}
-		}
-		a.setRows(ref.ClusterID, rows)
-	})
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	a.update(func() { a.table.recount(pools, counted, asked) })
 }
 
-func tally(p pool.Pool, nodes []pool.Node, pending []workload.Pod) pool.Status {
-	counts := pool.Status{Ready: new(0), Pending: new(0)}
-	if len(pending) > 0 {
-		*counts.Pending = fit.Pending(pending, fit.Template(p, nodes)).Pods
+// recount gives the pools' rows their counts, or the cloud's own again where
+// there are none. It leaves alone rows that have been counted or resized since.
+func (t *table) recount(pools []pool.Pool, counted map[string]pool.Status, asked time.Time) {
+	clusterID := pools[0].Ref.ClusterID
+	rows := slices.Clone(t.rows[clusterID])
+	for _, p := range pools {
+		i, found := slices.BinarySearchFunc(rows, p, byName)
+		if !found || t.countedAt[p.Ref.Key()].After(asked) {
+			continue
+		}
+		if counts, ok := counted[p.Ref.ID]; ok && sameMachines(rows[i].Status, p.Status) {
+			rows[i].Status, t.countedAt[p.Ref.Key()] = withCounts(rows[i].Status, counts), asked
+		} else if rows[i].FetchedAt.Equal(p.FetchedAt) {
+			rows[i].Status = p.Status
+		}
+	}
+	t.merge(clusterID, rows)
+}
+
+func sameMachines(x, y pool.Status) bool { return pool.Or(x.Existing, -1) == pool.Or(y.Existing, -1) }
+
+func inKubernetes(p pool.Pool) bool { return !p.Caps.NoKubernetes }
+
+// tallies counts each pool's nodes, by its id. A cluster that knows none of
+// the machines is another one, whose zeros would mislead; it gives no counts.
+func (c Census) tallies(pools []pool.Pool) map[string]pool.Status {
+	counted := make(map[string]pool.Status, len(pools))
+	var expected, recognised bool
+	for _, p := range pools {
+		nodes := p.Hint.Nodes
+		if nodes == nil {
+			nodes = c.NodesOf(p)
+		}
+		hasMachines := pool.Or(cmp.Or(p.Status.Existing, p.Spec.Size.Desired), 1) > 0
+		if !inKubernetes(p) || hasMachines && p.Hint.Selector == "" && p.Hint.Providers == nil {
+			continue
+		}
+		expected, recognised = expected || hasMachines, recognised || hasMachines && len(nodes) > 0
+		counted[p.Ref.ID] = c.tally(p, nodes)
+	}
+	if expected && !recognised {
+		return nil
+	}
+	return counted
+}
+
+func (c Census) tally(p pool.Pool, nodes []pool.Node) pool.Status {
+	counts := pool.Status{Ready: new(0)}
+	if len(c.Pending) > 0 {
+		counts.Pending = new(fit.Pending(c.Pending, fit.Template(p, nodes)).Pods)
+	} else if c.podsRead {
+		counts.Pending = new(0)
 	}
 	for _, node := range nodes {
 		counts.Nodes = append(counts.Nodes, node.Name)
@@ -119,18 +154,26 @@ func tally(p pool.Pool, nodes []pool.Node, pending []workload.Pod) pool.Status {
 	return counts
 }
 
-// withLastCounts lets the previous counts stand until count renews them, so
-// that rows do not flicker. It needs a.mu.
-func (a *account) withLastCounts(pools []pool.Pool) []pool.Pool {
-	pools = slices.Clone(pools)
+// asRows returns copies for the table, in which the last counts stand until
+// count renews them, so that rows do not flicker. It needs a.mu.
+func (a *account) asRows(pools ...pool.Pool) []pool.Pool {
+	rows := slices.Clone(pools)
 	for i, p := range pools {
-		rows := a.rows[p.Ref.ClusterID]
-		j, found := slices.BinarySearchFunc(rows, p, byName)
-		if found && rows[j].Status.Pending != nil && time.Since(rows[j].FetchedAt) < countsLast {
-			pools[i].Status = withCounts(p.Status, rows[j].Status)
+		rows[i].Hint.Nodes = nil
+		old := a.table.rows[p.Ref.ClusterID]
+		j, found := slices.BinarySearchFunc(old, p, byName)
+		if !found || time.Since(old[j].FetchedAt) > countsLast {
+			continue
+		}
+		last := old[j].Status
+		counted := last.Pending != nil || last.Nodes != nil && p.Status.Nodes == nil
+		if p.Hint.Nodes != nil {
+			rows[i].Status.Pending = last.Pending
+		} else if counted && sameMachines(last, p.Status) {
+			rows[i].Status = withCounts(p.Status, last)
 		}
 	}
-	return pools
+	return rows
 }
 
 func withCounts(status, counts pool.Status) pool.Status {

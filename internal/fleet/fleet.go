@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -53,9 +52,29 @@ func New(options Options) *Fleet {
 // Config returns the config that the fleet was made from.
 func (f *Fleet) Config() config.Config { return f.options.Config }
 
-// Load reads the cache, and makes no request.
+// credentialsGrace is how long the first screen waits to learn whose the cached rows should be.
+const credentialsGrace = 5 * time.Millisecond
+
+// Load reads the cache for a first screen, and makes no request. Credentials
+// that are slow to read do not hold it up: should they prove to be another
+// account's, the rows go and Changed says so.
 func (f *Fleet) Load() View {
+	opened, grace := make(chan struct{}), time.After(credentialsGrace)
+	go func() {
+		defer close(opened)
+		each(f.accounts, func(a *account) { _, _ = a.open() }) // Poll reports the error
+	}()
 	each(f.accounts, (*account).reload)
+	select {
+	case <-opened:
+	case <-grace:
+	}
+	return f.View()
+}
+
+// Cached is Load for output that cannot be taken back: it waits for the credentials.
+func (f *Fleet) Cached() View {
+	each(f.accounts, (*account).recall)
 	return f.View()
 }
 
@@ -99,11 +118,8 @@ func (f *Fleet) focused(account, clusterID string) bool {
 
 // Cloud returns an account's adapter.
 func (f *Fleet) Cloud(account string) (cloud.Adapter, error) {
-	a, err := f.account(account)
-	if err != nil {
-		return nil, err
-	}
-	return a.open()
+	_, adapter, err := f.open(account)
+	return adapter, err
 }
 
 // Reopen makes the next call to an account, or to its clusters, read the credentials afresh.
@@ -127,44 +143,13 @@ func (f *Fleet) Skew(account string) time.Duration {
 	return a.http.Skew()
 }
 
-// Get reads one pool afresh, and brings its row up to date.
-func (f *Fleet) Get(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
-	a, err := f.account(ref.Account)
+func (f *Fleet) open(name string) (*account, cloud.Adapter, error) {
+	a, err := f.account(name)
 	if err != nil {
-		return pool.Pool{}, err
+		return nil, nil, err
 	}
 	adapter, err := a.open()
-	if err != nil {
-		return pool.Pool{}, err
-	}
-	asked := time.Now()
-	p, err := adapter.Get(ctx, ref)
-	switch {
-	case err == nil:
-		p = a.admit(p, pool.Cluster{ID: ref.ClusterID, Name: ref.Cluster}, asked)
-		a.putRow(p)
-	case cloud.KindOf(err) == cloud.NotFound:
-		a.dropRow(ref)
-	}
-	return p, err
-}
-
-// Publish reads a pool and puts it in the cache, so that other processes see
-// the end of an operation without waiting for their next poll.
-func (f *Fleet) Publish(ctx context.Context, ref pool.Ref) {
-	a, err := f.account(ref.Account)
-	if err != nil {
-		return
-	}
-	lock, err := f.options.Store.TryLock(a.lockKey())
-	if err != nil {
-		return // a poll is under way, and will see it
-	}
-	defer lock.Unlock()
-	a.reload()
-	if _, err := f.Get(ctx, ref); err == nil || cloud.KindOf(err) == cloud.NotFound {
-		a.save()
-	}
+	return a, adapter, err
 }
 
 func (f *Fleet) account(name string) (*account, error) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/fit"
 	"example.com/poolctl/internal/kube"
@@ -65,27 +67,33 @@ func (f *Fleet) Join(ctx context.Context, p pool.Pool) (Roster, error) {
 
 // JoinAll is Join for several pools of one cluster.
 func (f *Fleet) JoinAll(ctx context.Context, pools []pool.Pool) ([]Roster, error) {
-	ref := pools[0].Ref
-	a, err := f.account(ref.Account)
+	if len(pools) == 0 {
+		return nil, nil
+	}
+	a, adapter, err := f.open(pools[0].Ref.Account)
 	if err != nil {
 		return nil, err
 	}
-	adapter, err := a.open()
-	if err != nil {
-		return nil, err
-	}
-	var group sync.WaitGroup
-	var cluster clusterNodes
-	group.Go(func() { cluster = a.nodes(ctx, pools[0]) })
+	nodes := make(chan clusterNodes, 1)
+	go func() { nodes <- a.nodes(ctx, pools[0]) }()
 	listed := make([]pool.Members, len(pools))
-	for i := 0; i < len(pools) && err == nil; i++ {
-		listed[i], err = adapter.Members(ctx, pools[i].Ref)
+	group, listing := errgroup.WithContext(ctx)
+	group.SetLimit(poolsAtOnce)
+	for i, p := range pools {
+		group.Go(func() (err error) {
+			listed[i], err = adapter.Members(listing, p.Ref)
+			return err
+		})
 	}
-	if err != nil {
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	group.Wait()
 
+	cluster := <-nodes
+	cluster.vouchedFor = sync.OnceValue(func() bool {
+		_, configured := a.settings.AccessTo(pools[0].Ref)
+		return !configured || slices.ContainsFunc(listed, cluster.holdsOneOf) || f.neighbourJoined(ctx, adapter, pools[0].Ref, cluster)
+	})
 	rosters := make([]Roster, len(pools))
 	for i := range pools {
 		rosters[i] = cluster.join(listed[i])
@@ -93,10 +101,29 @@ func (f *Fleet) JoinAll(ctx context.Context, pools []pool.Pool) ([]Roster, error
 	return rosters, nil
 }
 
+const poolsAtOnce = 4
+
+// neighbourJoined looks among a few other pools of ref's cluster for a machine that is one of the nodes.
+func (f *Fleet) neighbourJoined(ctx context.Context, adapter cloud.Adapter, ref pool.Ref, cluster clusterNodes) bool {
+	neighbours, _ := f.PoolsOf(ctx, ref) // none is no proof
+	neighbours = slices.DeleteFunc(neighbours, func(p pool.Pool) bool { return p.Ref.ID == ref.ID || pool.Or(p.Status.Existing, 1) == 0 })
+	return slices.ContainsFunc(neighbours[:min(len(neighbours), poolsAtOnce)], func(p pool.Pool) bool {
+		listed, err := adapter.Members(ctx, p.Ref)
+		return err == nil && cluster.holdsOneOf(listed)
+	})
+}
+
 type clusterNodes struct {
 	client *kube.Client
 	nodes  []pool.Node
 	err    error
+	// vouchedFor tells a pool whose machines all failed to join from a kubeconfig for another cluster.
+	vouchedFor func() bool
+}
+
+// holdsOneOf goes by ids alone, since another cluster may have the same addresses.
+func (c clusterNodes) holdsOneOf(listed pool.Members) bool {
+	return slices.ContainsFunc(pair(listed.Machines, c.nodes), func(m pool.Member) bool { return m.Node != nil && identified(*m.Machine) })
 }
 
 func (a *account) nodes(ctx context.Context, p pool.Pool) clusterNodes {
@@ -123,13 +150,17 @@ func (c clusterNodes) join(listed pool.Members) Roster {
 	}
 	if listed.Listed {
 		roster.Members = pair(listed.Machines, c.nodes)
-		running := slices.ContainsFunc(listed.Machines, func(m pool.Machine) bool { return m.State == pool.MachineRunning })
+		expected := slices.ContainsFunc(listed.Machines, shouldBeANode)
 		joined := slices.ContainsFunc(roster.Members, func(m pool.Member) bool { return m.Node != nil })
-		if roster.KubeErr == nil && running && !joined && !c.client.SharesCA(listed.CA) {
+		if roster.KubeErr == nil && expected && !joined && !c.client.SharesCA(listed.CA) && !c.vouchedFor() {
 			roster.KubeErr = c.wrongCluster("none of the pool's machines is a node there")
 		}
 	} else if roster.KubeErr == nil {
-		if listed.Selector == "" || !c.client.SharesCA(listed.CA) {
+		if listed.Selector == "" {
+			roster.KubeErr = cloud.Errorf(cloud.Unsupported, "the cloud does not say which nodes are this pool's")
+			return roster
+		}
+		if !c.client.SharesCA(listed.CA) {
 			roster.KubeErr = c.wrongCluster("its certificate authority is not the one that the cloud names")
 			return roster
 		}
@@ -152,6 +183,10 @@ func (c clusterNodes) wrongCluster(evidence string) error {
 	return err
 }
 
+func shouldBeANode(m pool.Machine) bool {
+	return m.State == pool.MachineRunning || m.State == pool.MachineStopped || m.State == pool.MachineUnknown
+}
+
 func identified(m pool.Machine) bool { return m.Provider != "" || m.NodeUID != "" }
 
 // pair matches by id and, only for a machine that has none, by address:
@@ -161,10 +196,7 @@ func pair(machines []pool.Machine, nodes []pool.Node) []pool.Member {
 	for i, node := range nodes {
 		byUID[node.UID] = i
 		for _, address := range node.Addresses {
-			// A dead node can linger while its address serves a new one.
-			if j, taken := byAddress[address]; !taken || node.Created.After(nodes[j].Created) {
-				byAddress[address] = i
-			}
+			keepNewest(byAddress, address, nodes, i)
 		}
 	}
 	members := make([]pool.Member, len(machines))
@@ -189,10 +221,17 @@ func indexProviders(nodes []pool.Node) map[string]int {
 	index := make(map[string]int, len(nodes))
 	for i, node := range nodes {
 		for _, tail := range node.ProviderTails() {
-			index[tail] = i
+			keepNewest(index, tail, nodes, i)
 		}
 	}
 	return index
+}
+
+// keepNewest files a node under key. A dead one can linger while its address or id serves another.
+func keepNewest(index map[string]int, key string, nodes []pool.Node, i int) {
+	if j, taken := index[key]; !taken || nodes[i].Created.After(nodes[j].Created) {
+		index[key] = i
+	}
 }
 
 func serverID(node pool.Node) string {

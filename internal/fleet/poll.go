@@ -1,23 +1,22 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"example.com/poolctl/internal/cloud"
-	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/store"
 )
 
 // Poll keeps every account fresh until ctx ends.
 func (f *Fleet) Poll(ctx context.Context) {
-	each(f.accounts, func(a *account) { a.poll(ctx) })
+	each(f.accounts, func(a *account) {
+		p := poller{account: a, budget: newBudget(a.settings), askedAt: time.Now()}
+		p.run(ctx)
+	})
 }
 
 // Retry has Poll read the credentials afresh and list every account now.
@@ -31,114 +30,179 @@ func (f *Fleet) Retry() {
 // by the user, and so goes ahead of any polling.
 func (f *Fleet) Refresh(ctx context.Context, accounts ...string) View {
 	each(f.accounts, func(a *account) {
-		if len(accounts) == 0 || slices.Contains(accounts, a.name) {
-			a.reload()
-			a.refresh(ctx, sweep{countFor: quickCount}, a.newBudget())
+		if len(accounts) > 0 && !slices.Contains(accounts, a.name) {
+			return
+		}
+		a.recall()
+		began := time.Now()
+		if adapter, ok := a.openForPoll(); ok {
+			fault := (&sweep{account: a, adapter: adapter, countFor: quickCount}).run(ctx)
+			if !errors.Is(ctx.Err(), context.Canceled) {
+				a.record(began, fault, 0)
+			}
 		}
 	})
 	return f.View()
 }
 
-// poll takes turns with other processes: whoever finds the shared cache due
+// glance is how often a process looks for news from others, and from its own screen.
+func (f *Fleet) glance() time.Duration { return min(f.options.Config.Refresh/2, time.Second) }
+
+// poller takes turns with other processes: whoever finds the shared cache due
 // and gets the lock refreshes it, and the rest read the result.
-func (a *account) poll(ctx context.Context) {
-	options := a.fleet.options
-	look := time.NewTicker(min(options.Config.Refresh/2, time.Second))
-	defer look.Stop()
-	budget := a.newBudget()
-	// A rejection from before the user last asked is worth one more try.
-	askedAt, retrying := time.Now(), false
-	for ctx.Err() == nil {
-		a.reload()
-		if retrying || a.due(askedAt) {
-			lock, err := options.Store.TryLock(a.lockKey())
-			if a.reload(); retrying || !errors.Is(err, store.ErrLocked) && a.due(askedAt) {
-				a.refresh(ctx, sweep{countFor: patientCount}, budget)
-			}
-			if err == nil {
-				lock.Unlock()
-			}
-		}
-		// From here on the cache is someone's first load, or as fresh as one.
-		budget.enforced = budget.enforced || !a.due(askedAt) && a.view().Fault == nil
+type poller struct {
+	*account
+	budget *budget
+	// loaded is set once the first load, which the budget does not hold back, is over.
+	loaded bool
+	// askedAt is when the user opened the dashboard.
+	askedAt time.Time
+	// blockedAt is when the lock was first found taken; zero if it was not.
+	blockedAt time.Time
+}
+
+// run polls until ctx ends. A retry cuts short whatever is under way, which may be hanging.
+func (p *poller) run(ctx context.Context) {
+	for retrying := false; ctx.Err() == nil; retrying = true {
+		turns, stop := context.WithCancel(ctx)
+		var group sync.WaitGroup
+		group.Go(func() { p.takeTurns(turns, retrying) })
 		select {
 		case <-ctx.Done():
-		case <-look.C:
-			retrying = false
-		case <-a.retry:
-			askedAt, retrying = time.Now(), true
-			a.forgetClients()
-			a.update(func() { a.loading = true })
+		case <-p.retry:
+		}
+		stop()
+		group.Wait()
+	}
+}
+
+func (p *poller) takeTurns(ctx context.Context, retrying bool) {
+	if retrying {
+		p.forgetClients()
+		p.update(func() { p.loading = true })
+	}
+	p.recall()
+	glance := time.NewTicker(p.fleet.glance())
+	defer glance.Stop()
+	for ; ; retrying = false {
+		if retrying || p.due() {
+			p.takeTurn(ctx, retrying)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-glance.C:
+			p.catchUp()
 		}
 	}
 }
 
-func (a *account) due(askedAt time.Time) bool {
+func (p *poller) takeTurn(ctx context.Context, retrying bool) {
+	lock, err := p.fleet.options.Store.TryLock(p.lockKey())
+	if err == nil {
+		defer lock.Unlock()
+	}
+	p.catchUp()
+	if !errors.Is(err, store.ErrLocked) {
+		p.blockedAt = time.Time{}
+	} else if !retrying && !p.holderIsStuck() {
+		return
+	}
+	if retrying || p.due() {
+		p.poll(ctx)
+	}
+}
+
+// catchUp reads the cache. Credentials that another process found rejected are
+// let go, so that they are not sent again once its user has renewed them.
+func (p *poller) catchUp() {
+	before := p.lastFault()
+	p.reload()
+	if fault := p.lastFault(); fault != before && fault.Halted() {
+		p.forgetClients()
+	}
+}
+
+func (a *account) lastFault() *Fault {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if fault := cmp.Or(a.openFault, a.listing.Fault); fault != nil && fault.At.Before(askedAt) {
-		return true
-	} else if fault.Halted() || a.openFault != nil {
+	return a.last.Fault
+}
+
+func (a *account) lockKey() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return "refresh/" + a.name + "/" + a.source() + "/" + a.identity
+}
+
+// holderIsStuck reports whether the lock's holder has been silent for too long, as after Ctrl-Z.
+func (p *poller) holderIsStuck() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.blockedAt.IsZero() || p.heardAt.After(p.blockedAt) {
+		p.blockedAt = time.Now()
+	}
+	return time.Since(p.blockedAt) > 2*p.fleet.options.Timing.Request
+}
+
+func (p *poller) due() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fault := p.last.Fault
+	switch own := p.ownFault; {
+	case own != nil:
+		return own.At.Before(p.askedAt) || !own.Halted() && time.Since(own.At) > p.fleet.options.Config.Refresh
+	case fault.whole() && fault.Err.Kind != cloud.Throttled && fault.At.Before(p.askedAt):
+		return true // opening the dashboard is a retry
+	case fault.Halted():
 		return false
 	}
-	// A time far ahead was written under a wrong clock.
-	return time.Now().After(a.listing.NextAt) || time.Until(a.listing.PolledAt) > time.Minute
+	waiting := time.Now().Before(p.last.NextAt)
+	// A fresh cache is as good as a first load.
+	p.loaded = p.loaded || waiting && !fault.whole()
+	return !waiting
 }
 
-// refresh lists the whole account, records how it went and saves the cache.
-func (a *account) refresh(ctx context.Context, how sweep, budget *budget) {
+func (p *poller) poll(ctx context.Context) {
 	began := time.Now()
+	adapter, ok := p.openForPoll()
+	if !ok {
+		return
+	}
+	fault := (&sweep{account: p.account, adapter: adapter, countFor: patientCount, budget: p.budget, paced: p.loaded}).run(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	cost := p.budget.takeCost()
+	if !p.loaded && !fault.whole() {
+		p.loaded, cost = true, 0
+	}
+	p.record(began, fault, cost)
+}
+
+func (a *account) openForPoll() (cloud.Adapter, bool) {
 	adapter, err := a.open()
 	if err != nil {
-		a.update(func() { a.loading, a.openFault = false, &Fault{Err: cloud.AsError(err), At: began} })
-		return
+		a.update(func() { a.loading, a.ownFault = false, &Fault{Err: cloud.AsError(err), At: time.Now()} })
 	}
-	budget.spent.Store(0)
-	how.paced = budget.enforced
-	fault := a.list(cloud.Paced(ctx, budget), adapter, how)
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return
-	}
-	pause := a.fleet.options.Config.Refresh
+	return adapter, err == nil
+}
+
+// record notes how a whole poll went and when the next may begin, and saves the cache.
+func (a *account) record(began time.Time, fault *Fault, cost time.Duration) {
+	pause := max(a.fleet.options.Config.Refresh, cost-time.Since(began))
 	if fault != nil {
-		fault.At, pause = began, max(pause, fault.Err.RetryAfter)
-	}
-	next := time.Now().Add(pause)
-	if repaid := began.Add(budget.cost()); budget.enforced && repaid.After(next) {
-		next = repaid
+		const longestPause = 15 * time.Minute
+		fault.At, pause = began, max(pause, min(fault.Err.RetryAfter, longestPause))
 	}
 	a.update(func() {
-		a.loading, a.openFault = false, nil
-		a.listing.PolledAt, a.listing.NextAt, a.listing.Fault = began, next, fault
+		a.loading, a.ownFault = false, nil
+		if fault.Halted() {
+			a.ownFault = fault
+		}
+		if began.After(a.last.PolledAt) {
+			a.last = lastPoll{PolledAt: began, NextAt: time.Now().Add(pause), Fault: fault}
+		}
 	})
-	budget.enforced = budget.enforced || fault == nil || len(fault.Clusters) > 0
 	a.save()
-}
-
-// budget spreads a poll's requests out. Between polls, and so between
-// processes, the cache's NextAt keeps the average.
-type budget struct {
-	perMinute int
-	limiter   *rate.Limiter
-	enforced  bool // not on the first load
-	spent     atomic.Int64
-}
-
-func (a *account) newBudget() *budget {
-	perMinute := cmp.Or(a.settings.RequestsPerMinute, config.DefaultRequestsPerMinute)
-	burst := max(perMinute/6, 1)
-	return &budget{perMinute: perMinute, limiter: rate.NewLimiter(rate.Limit(max(perMinute-burst, 1))/60, burst)}
-}
-
-func (b *budget) Wait(ctx context.Context) error {
-	b.spent.Add(1)
-	if !b.enforced {
-		return nil
-	}
-	return b.limiter.Wait(ctx)
-}
-
-// cost is how long the poll's requests take to earn.
-func (b *budget) cost() time.Duration {
-	return time.Duration(b.spent.Load()) * time.Minute / time.Duration(b.perMinute)
 }

@@ -37,7 +37,7 @@ func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
 	if err != nil {
 		return pool.Ref{}, err
 	}
-	each(accounts, (*account).reload)
+	each(accounts, (*account).recall)
 	if found := matches(accounts, name); len(found) == 1 && name.Pool != pool.AllPools && !slices.ContainsFunc(accounts, (*account).outdated) {
 		p, err := f.Get(ctx, found[0])
 		if err == nil && name.Matches(p.Ref) {
@@ -57,7 +57,22 @@ func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
 	case unanswered != nil:
 		return pool.Ref{}, fmt.Errorf("%s was not found, but not everything could be listed: %w", name, unanswered)
 	}
-	return pool.Ref{}, missingf("no pool is named %q%s", name, pool.DidYouMean(name.String(), namesLike(accounts, name)))
+	return pool.Ref{}, missing(accounts, name)
+}
+
+// missing blames the first part of the name that means nothing.
+func missing(accounts []*account, name pool.Name) *NameError {
+	whole := pool.Name{Account: name.Account, Cluster: name.Cluster, Pool: pool.AllPools}
+	if name.Cluster == "" || len(matches(accounts, whole)) > 0 {
+		return missingf("no pool is named %q%s", name, pool.DidYouMean(name.String(), namesLike(accounts, name)))
+	}
+	var clusters []string
+	for _, a := range accounts {
+		for _, ref := range a.refs(whole) {
+			clusters = append(clusters, ref.Cluster)
+		}
+	}
+	return missingf("no pool is named %q: there is no cluster %q%s", name, name.Cluster, pool.DidYouMean(name.Cluster, clusters))
 }
 
 // NewPool returns a pool that does not exist yet, in a cluster that does.
@@ -99,7 +114,7 @@ func (f *Fleet) accountsFor(name pool.Name) ([]*account, error) {
 func (a *account) outdated() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return time.Since(a.listing.PolledAt) > namesLast || a.listing.Fault != nil
+	return time.Since(a.last.PolledAt) > namesLast || a.last.Fault != nil
 }
 
 // listFor lists the clusters that the name could lie in.
@@ -109,7 +124,7 @@ func (f *Fleet) listFor(ctx context.Context, accounts []*account, name pool.Name
 		adapter, err := a.open()
 		if err == nil {
 			within := func(c pool.Cluster) bool { return name.Pool != pool.AllPools && name.MatchesCluster(a.clusterRef(c)) }
-			if fault := a.list(ctx, adapter, sweep{only: within}); fault != nil {
+			if fault := (&sweep{account: a, adapter: adapter, only: within}).run(ctx); fault != nil {
 				err = fault.Err
 			}
 		}
@@ -132,12 +147,12 @@ func (a *account) refs(name pool.Name) []pool.Ref {
 	defer a.mu.Unlock()
 	var refs []pool.Ref
 	if name.Pool == pool.AllPools {
-		for _, c := range a.listing.Clusters {
+		for _, c := range a.table.Clusters {
 			refs = append(refs, a.clusterRef(c))
 		}
 		return refs
 	}
-	for _, p := range a.allRows() {
+	for _, p := range a.table.all() {
 		refs = append(refs, p.Ref)
 	}
 	return refs
@@ -179,6 +194,9 @@ func ambiguous(name pool.Name, found []pool.Ref) *NameError {
 			line += "  (write " + pool.Clean(byID.String()) + ")"
 		}
 		lines = append(lines, line)
+	}
+	if len(found) > shown {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(found)-shown))
 	}
 	return &NameError{text: strings.Join(lines, "\n")}
 }

@@ -41,6 +41,9 @@ type Fault struct {
 // Halted reports whether polling has stopped until the user retries.
 func (f *Fault) Halted() bool { return f != nil && f.Err.Kind == cloud.Credentials }
 
+// whole reports whether the account itself failed, rather than some of its clusters.
+func (f *Fault) whole() bool { return f != nil && len(f.Clusters) == 0 }
+
 // String gives the cause and the next step.
 func (f *Fault) String() string {
 	text := f.Err.Error()

@@ -24,6 +24,8 @@ type Pool struct {
 type NodeHint struct {
 	Selector  string
 	Providers []string // as Machine.Provider
+	// Nodes is set by an adapter that has just read them, so that counting need not.
+	Nodes []Node
 }
 
 // Cluster is a group of pools that one request can list.

@@ -140,7 +140,7 @@ func (a *adapter) describe(ref pool.Ref, g *group) pool.Pool {
 		Ref: ref, Cloud: config.Kubernetes, Region: g.region(), Spec: g.spec(), Status: g.status(),
 		// Contexts' names repeat between kubeconfigs, and differ for one cluster; its address does neither.
 		Caps: pool.Caps{Refuse: maps.Clone(refusals), Lock: a.client.Server() + " " + g.id},
-		Hint: pool.NodeHint{Selector: g.selector},
+		Hint: pool.NodeHint{Selector: g.selector, Nodes: g.nodes},
 	}
 }
 

@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// table is an account's rows. Answers arrive in any order, from this process
+// and from others, so each is dated by when it was asked for and the latest
+// wins, whether it says that a pool is there or that it is not.
+type table struct {
+	extent
+	rows map[string][]pool.Pool // by cluster id, sorted; slices are replaced, never changed
+	flat []pool.Pool            // nil when rows has changed
+	// countedAt dates the counts that this process got from Kubernetes.
+	countedAt map[pool.Key]time.Time
+}
+
+// extent is what has been learnt of which pools exist.
+type extent struct {
+	Clusters   []pool.Cluster `json:"clusters"`
+	ClustersAt time.Time      `json:"clusters_at,omitzero"`
+	// ListedAt dates each cluster's last whole listing, by its id.
+	ListedAt map[string]time.Time `json:"listed_at,omitempty"`
+	// Gone holds the pools found missing since then.
+	Gone []absence `json:"gone,omitempty"`
+}
+
+type absence struct {
+	ClusterID string    `json:"cluster_id"`
+	ID        string    `json:"id"`
+	At        time.Time `json:"at"`
+}
+
+func newTable() table {
+	return table{extent: extent{ListedAt: map[string]time.Time{}}, rows: map[string][]pool.Pool{}, countedAt: map[pool.Key]time.Time{}}
+}
+
+func (e extent) clone() extent {
+	e.ListedAt, e.Gone = maps.Clone(e.ListedAt), slices.Clone(e.Gone)
+	return e
+}
+
+// learn takes in what is newer in other, and settles every cluster's rows by it.
+func (t *table) learn(other extent, rows map[string][]pool.Pool) {
+	if !other.ClustersAt.Before(t.ClustersAt) {
+		t.Clusters, t.ClustersAt = other.Clusters, other.ClustersAt
+	}
+	for id, at := range other.ListedAt {
+		t.listed(id, at)
+	}
+	for _, gone := range other.Gone {
+		if !slices.ContainsFunc(t.Gone, func(g absence) bool { return g.ID == gone.ID && g.At.Equal(gone.At) }) {
+			t.Gone = append(t.Gone, gone)
+		}
+	}
+	t.Gone = slices.DeleteFunc(t.Gone, func(g absence) bool { return g.At.Before(t.ListedAt[g.ClusterID]) })
+	for id := range t.rows {
+		if rows[id] == nil {
+			t.merge(id, nil)
+		}
+	}
+	for id, fresh := range rows {
+		t.merge(id, fresh)
+	}
+}
+
+func (t *table) listed(clusterID string, at time.Time) {
+	if at.After(t.ListedAt[clusterID]) {
+		t.ListedAt[clusterID] = at
+	}
+}
+
+// merge lays fresh rows, which it may keep and change, over a cluster's.
+func (t *table) merge(clusterID string, fresh []pool.Pool) {
+	place := make(map[string]int, len(fresh))
+	for i := range fresh {
+		place[fresh[i].Ref.ID] = i
+	}
+	rows := fresh
+	for _, old := range t.rows[clusterID] {
+		if i, renewed := place[old.Ref.ID]; !renewed {
+			rows = append(rows, old)
+		} else if old.FetchedAt.After(rows[i].FetchedAt) {
+			rows[i] = old
+		}
+	}
+
+	horizon := t.ListedAt[clusterID]
+	if i := slices.IndexFunc(t.Clusters, func(c pool.Cluster) bool { return c.ID == clusterID }); i >= 0 {
+		for j := range rows {
+			rows[j].Ref.Cluster = t.Clusters[i].Name
+		}
+	} else if t.ClustersAt.After(horizon) {
+		horizon = t.ClustersAt
+	}
+	rows = slices.DeleteFunc(rows, func(p pool.Pool) bool {
+		return p.FetchedAt.Before(horizon) || slices.ContainsFunc(t.Gone, func(g absence) bool {
+			return g.ClusterID == clusterID && g.ID == p.Ref.ID && p.FetchedAt.Before(g.At)
+		})
+	})
+	slices.SortFunc(rows, byName)
+	t.rows[clusterID], t.flat = rows, nil
+	if len(rows) == 0 {
+		delete(t.rows, clusterID)
+	}
+}
+
+// all returns every row, by cluster and name.
+func (t *table) all() []pool.Pool {
+	if t.flat == nil {
+		t.flat = slices.Concat(slices.SortedFunc(maps.Values(t.rows), func(x, y []pool.Pool) int { return byName(x[0], y[0]) })...)
+	}
+	return t.flat
+}
+
+func byName(x, y pool.Pool) int {
+	return cmp.Or(cmp.Compare(x.Ref.Cluster, y.Ref.Cluster), cmp.Compare(x.Ref.ClusterID, y.Ref.ClusterID),
+		cmp.Compare(x.Ref.Name, y.Ref.Name), cmp.Compare(x.Ref.ID, y.Ref.ID))
+}
