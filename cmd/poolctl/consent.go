@@ -45,12 +45,8 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 
 // howToMeet names only what the command in hand takes: a bound's flag is scale's alone.
 func howToMeet(p plan.Plan, need plan.Need) string {
-	switch {
-	case need.Flag == "":
-	case need.Kind != plan.MoveBound || p.Intent.Action == plan.Scale && p.Resumes == "":
+	if need.Flag != "" && (need.Kind != plan.MoveBound || p.Resumes == "") {
 		return "add " + need.Flag
-	case p.Intent.Action == plan.Update && p.Resumes == "":
-		return "set " + strings.NewReplacer("--", "size.", " ", "=").Replace(need.Flag) + " as well"
 	}
 	return "confirm that at a terminal, without --yes"
 }

@@ -34,7 +34,7 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 	defer stop()
 	colleagues := background(func() ([]kube.Announcement, error) { return e.announcements(glance, ref) })
 	census := func() (fleet.Census, error) { return e.fleet.Census(glance, ref) }
-	if slices.Contains([]plan.Action{plan.Scale, plan.Update, plan.Undo}, in.Action) {
+	if slices.Contains([]plan.Action{plan.Scale, plan.Update, plan.Undo, plan.Create}, in.Action) {
 		census = background(census)
 	}
 
@@ -71,7 +71,7 @@ func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resum
 	completed := resume != nil && resume.Completed
 	var err error
 	switch {
-	case in.Action == plan.Create:
+	case in.Action == plan.Create && (!completed || ref.ID == ""):
 		live.Pool, err = e.vacancy(ctx, ref, completed)
 	case wholeCluster(ref):
 		live.Pool = e.standIn(ref)
@@ -84,7 +84,7 @@ func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resum
 	if err != nil {
 		return live, err
 	}
-	if !completed && !wholeCluster(ref) {
+	if !completed && !wholeCluster(ref) && in.Action != plan.Update { // spare the slow reads
 		if err := plan.Possible(live.Pool, in.Action); err != nil {
 			return live, err
 		}

@@ -28,6 +28,12 @@ func (e *Engine) Remedies(ctx context.Context, ref pool.Ref, shortfall int) []Re
 	if shortfall = cmp.Or(shortfall, size-existing); shortfall <= 0 {
 		return nil
 	}
+	if p.Status.State == pool.StateQuota {
+		return append(e.siblings(ctx, p, pools, shortfall), Remedy{
+			Text: "raise the quota, then ask again", Ref: p.Ref, Intent: plan.Intent{Action: plan.Scale, Size: plan.Exactly(existing + shortfall)},
+			Command: fmt.Sprintf("poolctl scale %s %d", shellWord(p.Ref.String()), existing+shortfall),
+		})
+	}
 	return slices.Concat(otherSources(p, existing+shortfall), otherSettings(p), e.siblings(ctx, p, pools, shortfall))
 }
 
@@ -66,9 +72,12 @@ func otherSettings(p pool.Pool) []Remedy {
 		if now := f.Format(p.Spec.Get(f.Path)); f.Kind == pool.List && now != "" {
 			value = strings.ReplaceAll(now, ", ", ",") + ",OTHER"
 		}
+		command := fmt.Sprintf("poolctl update %s --set %s", shellWord(p.Ref.String()), shellWord(string(f.Path)+"="+value))
+		if f.Kind == pool.Records {
+			command = "poolctl edit " + shellWord(p.Ref.String())
+		}
 		remedies = append(remedies, Remedy{
-			Text: "widen " + string(f.Path), Ref: p.Ref, Intent: plan.Intent{Action: plan.Update}, Edit: f.Path,
-			Command: fmt.Sprintf("poolctl update %s --set %s", shellWord(p.Ref.String()), shellWord(string(f.Path)+"="+value)),
+			Text: "add another choice to " + string(f.Path), Command: command, Ref: p.Ref, Intent: plan.Intent{Action: plan.Update}, Edit: f.Path,
 		})
 	}
 	return remedies

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -20,21 +21,25 @@ func (e *Engine) PrepareResume(ctx context.Context, id string) (plan.Plan, error
 	if !op.Resumable() {
 		return plan.Plan{}, plan.Refusef("%s cannot be resumed: %s", op.ID, whyClosed(op))
 	}
+	op, following, err := e.settleLastWrite(ctx, op)
+	if err != nil {
+		return plan.Plan{}, err
+	}
 	resume := &plan.Resume{Left: op.Left, Baseline: op.Plan.Baseline, NodeUIDs: map[string]string{}}
 	for _, node := range op.Plan.Nodes() {
 		resume.NodeUIDs[node.Name] = node.UID
 	}
-	inFlight, err := e.inFlight(ctx, op)
-	if err != nil {
-		return plan.Plan{}, err
+	ref, in, written := op.Plan.Ref, op.Plan.Intent, []pool.Change(nil)
+	if !following {
+		ref.ID = cmp.Or(ref.ID, op.CreatedID)
 	}
-	in, written := op.Plan.Intent, []pool.Change(nil)
 	for i, step := range op.Plan.Steps {
-		if i == inFlight {
+		inFlight := following && i == op.currentIndex()
+		if inFlight {
 			step.Write = op.Steps[i].sent
 			resume.InFlight = &step
 		}
-		if arrived := i == inFlight || op.Steps[i].Done(); step.Write != nil {
+		if arrived := inFlight || op.Steps[i].Done(); step.Write != nil {
 			if arrived {
 				written = append(written, step.Write.Changes...)
 			}
@@ -43,12 +48,12 @@ func (e *Engine) PrepareResume(ctx context.Context, id string) (plan.Plan, error
 			}
 		}
 	}
-	// A plan that only closes an operation has no write to show that it was completed.
-	resume.Completed = resume.Completed || op.Plan.Has(plan.StepClose)
+	// A plan that had only a wait left has no write to show that it was completed.
+	resume.Completed = resume.Completed || op.Plan.Has(plan.StepClose) || in.Action == plan.Create && ref.ID != ""
 	var lost []string
 	in.Changes = slices.DeleteFunc(slices.Clone(in.Changes), func(c pool.Change) bool {
 		_, done := pool.Find(written, c.Path)
-		if c.To == pool.Hidden && !done {
+		if c.To == pool.Hidden && !done && !resume.Completed {
 			lost = append(lost, string(c.Path))
 		}
 		return c.To == pool.Hidden || done && !c.Path.Under("size")
@@ -56,7 +61,10 @@ func (e *Engine) PrepareResume(ctx context.Context, id string) (plan.Plan, error
 	if lost != nil && in.Action == plan.Create {
 		return plan.Plan{}, plan.Refusef("%s cannot be resumed, since no journal keeps %s; apply the file again", op.ID, pool.Few(lost))
 	}
-	p, err := e.prepare(ctx, op.Plan.Ref, in, resume)
+	p, err := e.prepare(ctx, ref, in, resume)
+	if lost != nil && err == nil && p.Empty() {
+		return plan.Plan{}, plan.Refusef("no journal keeps a secret, so set %s again with update; put-back closes %s", pool.Few(lost), op.ID)
+	}
 	if lost != nil {
 		p.Notes = append(p.Notes, pool.Notef(pool.Warning, "no journal keeps a secret, so set %s again with update", pool.Few(lost)))
 	}
@@ -83,33 +91,35 @@ func whyClosed(op Operation) string {
 	return "its state is " + string(op.State)
 }
 
-// inFlight returns the step whose write the cloud has and is not known to have
-// failed, or -1. A write that may only be slow to show is waited for, unless
-// sending it again would do no harm.
-func (e *Engine) inFlight(ctx context.Context, op Operation) (int, error) {
-	i := op.currentIndex()
-	if i < 0 || op.Steps[i].sent == nil || op.Steps[i].failed {
-		return -1, nil
+// settleLastWrite reads what became of the write that the operation stopped
+// on. It reports whether the cloud has it and it has not failed; one that never
+// arrived is struck from the operation. A write that may only be slow to show
+// is waited for.
+func (e *Engine) settleLastWrite(ctx context.Context, op Operation) (_ Operation, inFlight bool, err error) {
+	last := op.current()
+	if last.sent == nil || last.failed {
+		return op, false, nil
 	}
-	w, receipt := *op.Steps[i].sent, op.Steps[i].receipt
 	adapter, err := e.fleet.Cloud(op.Plan.Ref.Account)
 	if err != nil {
-		return -1, err
+		return op, false, err
 	}
-	harmless := !w.Once && !receipt.Accepted && (w.Verb == pool.Resize || w.Verb == pool.Update)
-	settled := receipt.At.Add(e.settle(op.Plan))
+	// An absolute write is safe to plan again at once, but a roll must know whose machine the extra one is.
+	harmless := !last.sent.Once && !last.receipt.Accepted && op.Action != plan.Roll && (last.sent.Verb == pool.Resize || last.sent.Verb == pool.Update)
 	for {
-		late := time.Now().After(settled)
-		progress, err := adapter.Check(ctx, op.Plan.Ref, w, receipt)
+		late := time.Since(last.receipt.At) > e.settle(op.Plan)
+		progress, err := adapter.Check(ctx, op.Plan.Ref, *last.sent, last.receipt)
 		switch {
-		case err != nil:
-			return -1, err
-		case progress.Phase == cloud.Working, progress.Phase == cloud.Done:
-			return i, nil
-		case progress.Phase == cloud.Failed, harmless, late:
-			return -1, nil
+		case err != nil, progress.Phase == cloud.Failed:
+			return op, false, err
+		case progress.Phase != cloud.Unseen:
+			return op, true, nil
+		case harmless, late:
+			op.Steps = slices.Clone(op.Steps)
+			op.Steps[op.currentIndex()].sent = nil
+			return op.conclude(false), false, nil
 		case !sleep(ctx, 4*e.timing.Poll):
-			return -1, ctx.Err()
+			return op, false, ctx.Err()
 		}
 	}
 }

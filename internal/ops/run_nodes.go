@@ -156,6 +156,15 @@ func (r *run) awaitReady(ctx context.Context, step plan.Step) error {
 	}
 	answered := time.Now()
 	err := r.until(ctx, func() (string, error) {
+		if r.pool.Ref.ID == "" { // just created
+			ref := r.pool.Ref
+			ref.ID = r.op.CreatedID
+			created, err := r.fleet.Get(ctx, ref)
+			if err != nil {
+				return "", err
+			}
+			r.pool = created
+		}
 		roster, err := r.fleet.Join(ctx, r.pool)
 		if err != nil {
 			return "", err

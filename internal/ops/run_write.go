@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/poolctl/internal/cloud"
@@ -94,7 +95,9 @@ func (r *run) shortage(w pool.Write, failure *cloud.Error) error {
 	if c, ok := w.Change(pool.PathDesired); ok {
 		want, _ := pool.As[int](c.To)
 		got := pool.Or(r.pool.Status.Existing, 0)
-		h.shortfall, h.cause = max(want-got, 0), fmt.Sprintf("got %d of %d: %s", got, want, h.cause)
+		if h.shortfall = max(want-got, 0); !strings.HasPrefix(h.cause, "got ") {
+			h.cause = fmt.Sprintf("got %d of %d: %s", got, want, h.cause)
+		}
 	}
 	return h
 }

@@ -89,6 +89,8 @@ func remedy(need plan.Need) string {
 		return "give " + need.Flag + " to agree"
 	case need.Name != "":
 		return "its name must be typed at a terminal"
+	case need.Kind == plan.MoveBound:
+		return "confirm that at a terminal, or move the bound first with scale"
 	case need.Kind == plan.GuardSize:
 		return "that can be overridden only at a terminal, with a reason"
 	}

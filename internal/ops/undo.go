@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ func (e *Engine) PrepareUndo(ctx context.Context, id string, drain plan.DrainOpt
 
 	switch op.Action {
 	case plan.Create:
-		if ref.ID = op.CreatedID; ref.ID == "" {
+		if ref.ID = cmp.Or(ref.ID, op.CreatedID); ref.ID == "" {
 			return plan.Plan{}, plan.Refusef("%s did not see its pool appear; if %s exists, delete it", op.ID, ref)
 		}
 		in = plan.Intent{Action: plan.Delete, Drain: drain}
@@ -55,6 +56,9 @@ func (e *Engine) PreparePutBack(ctx context.Context, id string) (plan.Plan, erro
 	}
 	if !op.Resumable() {
 		return plan.Plan{}, plan.Refusef("%s has left nothing to put back: %s", op.ID, whyClosed(op))
+	}
+	if op, _, err = e.settleLastWrite(ctx, op); err != nil {
+		return plan.Plan{}, err
 	}
 	p := plan.Plan{Ref: op.Plan.Ref, Cloud: op.Plan.Cloud, Intent: plan.Intent{Action: plan.PutBack}, Changes: []pool.Change{}, ReadAt: time.Now()}
 	if !op.Left.Empty() {

@@ -9,16 +9,27 @@ import (
 )
 
 func (b *builder) create() {
-	if b.completed() {
-		return
-	}
-	if problems := pool.Validate(b.pool, b.in.Changes); problems != nil {
-		b.fail(problems)
-	}
-	spec := pool.Spec{}.With(slices.DeleteFunc(slices.Clone(b.in.Changes), func(c pool.Change) bool { return c.Secret })...)
+	// The ref names the pool; a file copied from another pool still carries that one's name.
+	changes := slices.DeleteFunc(slices.Clone(b.in.Changes), func(c pool.Change) bool { return b.namesPool(c.Path) })
+	spec := pool.Spec{}.With(slices.DeleteFunc(slices.Clone(changes), func(c pool.Change) bool { return c.Secret })...)
 	size := pool.Or(spec.Size.Desired, pool.Or(spec.Size.Min, 0))
-	b.write(pool.Write{Verb: pool.Create, Spec: &spec, Changes: b.in.Changes, Once: true}, Step{Text: "the pool, with " + pool.Count(size, "machine")})
-	b.reach.Least, b.reach.Most = &size, new(max(size, pool.Or(b.reach.Most, 0)))
+	if !b.completed() {
+		if problems := pool.Validate(b.pool, changes); problems != nil {
+			b.fail(problems)
+		}
+		b.takeBaseline()
+		b.write(pool.Write{Verb: pool.Create, Spec: &spec, Changes: changes, Once: true}, Step{Text: "the pool, with " + pool.Count(size, "machine")})
+		b.reach.Least, b.reach.Most = &size, new(max(size, pool.Or(b.reach.Most, 0)))
+	}
+	if autoscaled(b.pool) {
+		size = pool.Or(spec.Size.Min, 0) // no more is promised
+	}
+	b.awaitReady(size, Step{Optional: true})
+}
+
+func (b *builder) namesPool(path pool.Path) bool {
+	f, err := pool.Lookup(pool.Fields(b.pool.Cloud), path)
+	return err == nil && f.Identity
 }
 
 func (b *builder) attach() {
@@ -77,7 +88,7 @@ func (b *builder) upgrade() {
 		b.notef(pool.Warning, "what this does to the pods is unknown: %v", b.live.KubeErr)
 		return
 	}
-	b.preview(nodesOf(chosen), b.successors(chosen))
+	b.previewInTurn(batchesOf(chosen, 1))
 }
 
 // delete drains the pool and, where the cloud allows, empties it first: some
@@ -97,7 +108,7 @@ func (b *builder) delete() {
 	b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This deletes the pool and its machines for good"})
 	last := Step{Text: "the pool"}
 	if why := b.whyUndrained(); why == "" {
-		b.preview(nodesOf(b.members), nil)
+		b.preview(nodesOf(b.members))
 	} else if n := b.existing(); n > 0 {
 		b.needUndrained(n, why)
 		last.Undrained = true

@@ -61,7 +61,7 @@ const (
 func Wants(in Intent, p pool.Pool) Depth {
 	switch in.Action {
 	case Create:
-		return PoolOnly
+		return Glance
 	case Cordon, Uncordon, Attach, PutBack:
 		return RollCall
 	case Scale, Update, Undo:

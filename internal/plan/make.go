@@ -91,7 +91,7 @@ func (b *builder) possible() error {
 		return nil
 	}
 	// What is being followed may itself be why the pool takes no more for now.
-	if b.live.Resume != nil && b.live.Resume.Completed {
+	if b.completed() || b.in.Action == Update && len(b.in.Changes) == 0 {
 		return nil
 	}
 	return Possible(b.pool, b.in.Action)
@@ -145,11 +145,11 @@ func (b *builder) notef(level pool.Level, format string, args ...any) {
 }
 
 func (b *builder) need(n Need) {
-	if n.Flag == "" && n.Kind.Explicit() {
+	if n.Kind.Explicit() {
 		n.Flag = "--" + string(n.Kind)
 	}
 	n.Text = pool.Clean(n.Text)
-	if !slices.ContainsFunc(b.plan.Needs, func(have Need) bool { return have.Kind == n.Kind && have.Flag == n.Flag }) {
+	if !slices.ContainsFunc(b.plan.Needs, func(have Need) bool { return have == n || have.Kind == NoDrain && n.Kind == NoDrain }) {
 		b.plan.Needs = append(b.plan.Needs, n)
 	}
 }

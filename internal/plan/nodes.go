@@ -16,7 +16,7 @@ func (b *builder) drain() {
 		b.fail(mistakef("a drain cannot skip draining; use cordon"))
 	}
 	nodes := b.chooseNodes()
-	b.preview(nodes, nil)
+	b.preview(nodes)
 	b.drainNodes(nodes)
 }
 
@@ -111,7 +111,7 @@ func (b *builder) remove() {
 			b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
 		}
 		if low := pool.Or(b.pool.Spec.Size.Min, 0); left < low && (autoscaled(b.pool) || !b.pool.Caps.LooseBounds) {
-			b.need(Need{Kind: MoveBound, Text: fmt.Sprintf("The minimum is %d, so it falls to %d; lower it with scale first, or use --replace", low, left)})
+			b.needToMove(movedBound{"min", left, fmt.Sprintf("The minimum is %d, so it falls to %d", low, left)})
 			b.setBounds(&left, b.pool.Spec.Size.Max)
 		}
 	}
@@ -140,7 +140,7 @@ func (b *builder) removeMembers(members []pool.Member, replace bool) {
 	if why := b.whyUndrained(); why != "" {
 		b.needUndrained(len(members), why)
 	} else {
-		b.preview(nodesOf(members), nil)
+		b.preview(nodesOf(members))
 	}
 	b.drainAndDelete(members, replace)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,11 +12,42 @@ import (
 )
 
 // preview works out what evicting from the nodes would do, and puts it in words.
-func (b *builder) preview(nodes, arriving []pool.Node) {
+func (b *builder) preview(nodes []pool.Node) {
+	if len(nodes) > 0 && b.err == nil {
+		b.show(nodes, fit.Drain(b.ctx, b.live.Snapshot, refsOf(nodes), nil))
+	}
+}
+
+// previewInTurn is preview for nodes that are replaced batch after batch. Where
+// the pods end up depends on all of them, but what is down at once on one batch.
+func (b *builder) previewInTurn(batches [][]pool.Member) {
+	members := slices.Concat(batches...)
+	nodes := nodesOf(members)
 	if len(nodes) == 0 || b.err != nil {
 		return
 	}
-	p := fit.Drain(b.ctx, b.live.Snapshot, refsOf(nodes), arriving)
+	whole := fit.Drain(b.ctx, b.live.Snapshot, refsOf(nodes), b.successors(members))
+	unplaced, skipPlacing := context.WithCancel(b.ctx)
+	skipPlacing()
+	var onlyReplica []string
+	var budgets []fit.Finding
+	for i := 0; i < len(batches) && b.ctx.Err() == nil; i++ {
+		batch := fit.Drain(unplaced, b.live.Snapshot, refsOf(nodesOf(batches[i])), nil)
+		onlyReplica = append(onlyReplica, batch.OnlyReplica...)
+		for _, f := range batch.Budgets {
+			if !slices.ContainsFunc(budgets, func(have fit.Finding) bool { return have.Subject == f.Subject }) {
+				budgets = append(budgets, f)
+			}
+		}
+	}
+	if b.ctx.Err() == nil {
+		slices.Sort(onlyReplica)
+		whole.OnlyReplica, whole.Budgets = slices.Compact(onlyReplica), budgets
+	}
+	b.show(nodes, whole)
+}
+
+func (b *builder) show(nodes []pool.Node, p fit.Preview) {
 	b.plan.Preview = &p
 
 	b.noteFindings(p.Budgets, "budget")
@@ -72,16 +104,26 @@ func (b *builder) forecast(node pool.Node) (line string, mayLose []workload.PodR
 	if i := slices.IndexFunc(p.Nodes, func(n fit.NodePreview) bool { return n.Node == node.Ref() }); i >= 0 {
 		share = p.Nodes[i]
 	}
+	bare := 0
 	for _, pod := range share.Evicts {
+		if slices.Contains(p.Bare, pod) {
+			bare++
+		}
 		if slices.Contains(p.Bare, pod) || slices.Contains(p.LocalData, pod) {
 			mayLose = append(mayLose, pod)
 		}
 	}
 	facts := pool.Count(len(share.Evicts), "pod")
+	if bare > 0 {
+		facts += fmt.Sprintf(", %d lost for good", bare)
+	}
 	switch {
 	case share.Unplaced > 0:
 		facts += fmt.Sprintf(", %d with nowhere to go", share.Unplaced)
-	case len(share.Evicts) > 0 && p.Verdict != fit.Unknown:
+	case len(share.Evicts) == bare || p.Verdict == fit.Unknown:
+	case bare > 0:
+		facts += ", the rest fit elsewhere"
+	default:
 		facts += ", all fit elsewhere"
 	}
 	if !node.Ready {

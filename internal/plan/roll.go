@@ -29,17 +29,17 @@ func (b *builder) roll() {
 	}
 	b.plan.Intent.Size = Exactly(size)
 	b.takeBaseline()
+	batches := batchesOf(targets, surge+unavailable)
 	if why := b.whyUndrained(); why != "" && len(targets) > 0 {
 		b.needUndrained(len(targets), why)
 	} else {
-		b.preview(nodesOf(targets), b.successors(targets))
+		b.previewInTurn(batches)
 	}
 	hold := autoscaled(b.pool) && b.live.KubeErr == nil && len(targets) > 0
 	if hold {
 		b.step(Step{Kind: StepHold, Verb: "hold", Text: "keep the autoscaler from removing nodes; it may still add"})
 	}
 
-	batches := batchesOf(targets, surge+unavailable)
 	floor, ceiling := size, size
 	for _, batch := range batches {
 		floor, ceiling = min(floor, size+min(surge, len(batch))-len(batch)), max(ceiling, size+min(surge, len(batch)))

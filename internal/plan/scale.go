@@ -18,6 +18,13 @@ func (b *builder) scale() {
 	if request.size != nil {
 		b.plan.Intent.Size = Exactly(target.size)
 	}
+	was := b.live.Pool.Spec.Size
+	if pool.ValueOf(target.min) != pool.ValueOf(was.Min) {
+		b.plan.Intent.Min = target.min
+	}
+	if pool.ValueOf(target.max) != pool.ValueOf(was.Max) {
+		b.plan.Intent.Max = target.max
+	}
 	b.noteDemand()
 }
 
@@ -29,8 +36,8 @@ func (b *builder) resize(request sizeRequest) sizeTarget {
 		b.fail(err)
 		return target
 	}
-	for _, need := range target.moved {
-		b.need(need)
+	for _, moved := range target.moved {
+		b.needToMove(moved)
 	}
 	current, _ := b.pool.Size()
 	bounds := b.pool.Spec.Size
@@ -56,6 +63,14 @@ func (b *builder) resize(request sizeRequest) sizeTarget {
 		b.awaitReady(target.size, Step{Optional: true})
 	}
 	return target
+}
+
+// needToMove asks for consent to a bound, in the way that the action's command line can name it.
+func (b *builder) needToMove(m movedBound) {
+	b.need(Need{Kind: MoveBound, Text: m.why, Flag: map[Action]string{
+		Scale:  fmt.Sprintf("--%s %d", m.name, m.to),
+		Update: fmt.Sprintf("--set size.%s=%d", m.name, m.to),
+	}[b.in.Action]})
 }
 
 // wider returns whichever bound leaves more room; direction is -1 for a
@@ -129,7 +144,7 @@ func (b *builder) shrink(target *sizeTarget) {
 	default:
 		if pool.Or(target.max, pool.MaxSize) > target.size {
 			target.move(&target.max, "max", target.size, fmt.Sprintf("Only a maximum of %d makes this pool shrink", target.size))
-			b.need(target.moved[len(target.moved)-1])
+			b.needToMove(target.moved[len(target.moved)-1])
 		}
 		b.setBoundsAs(target.min, target.max, Step{Undrained: true})
 	}

@@ -41,7 +41,13 @@ type sizeTarget struct {
 	size     int
 	min, max *int
 	// moved explains each bound that must move though the user did not name it.
-	moved []Need
+	moved []movedBound
+}
+
+type movedBound struct {
+	name string // min or max
+	to   int
+	why  string
 }
 
 // resolve reconciles the request with the pool's bounds.
@@ -101,7 +107,7 @@ func (r sizeRequest) resolve(p pool.Pool) (sizeTarget, error) {
 	return t, nil
 }
 
-func (t *sizeTarget) move(bound **int, flag string, to int, why string) {
+func (t *sizeTarget) move(bound **int, name string, to int, why string) {
 	*bound = &to
-	t.moved = append(t.moved, Need{Kind: MoveBound, Text: why, Flag: fmt.Sprintf("--%s %d", flag, to)})
+	t.moved = append(t.moved, movedBound{name, to, why})
 }

@@ -93,11 +93,7 @@ func (b *builder) rebase(changes []pool.Change) []pool.Change {
 }
 
 func (b *builder) noteEffects(changes []pool.Change) {
-	for _, c := range changes {
-		if f, err := pool.Lookup(b.pool.Fields(), c.Path); err == nil && f.Identity {
-			b.reach.Renamed = true
-		}
-	}
+	b.reach.Renamed = slices.ContainsFunc(changes, func(c pool.Change) bool { return b.namesPool(c.Path) })
 	if slices.ContainsFunc(NetChanges(nil, b.plan.Steps), func(c pool.Change) bool { return c.Effect == pool.NewNodesOnly }) && b.existing() > 0 {
 		b.notef(pool.Info, "existing nodes keep the old value of what reaches new nodes only, until they are rolled")
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -45,7 +44,10 @@ func (b *builder) write(w pool.Write, template Step) {
 	for _, request := range writes {
 		s := template
 		s.Kind, s.Write, s.Verb = StepCloud, &request, string(request.Verb)
-		s.Text = cmp.Or(template.Text, describe(request))
+		// The caller's words are for the whole write, and would not be true of a part.
+		if len(writes) > 1 || s.Text == "" {
+			s.Text = describe(request)
+		}
 		b.step(s)
 	}
 	b.project(w)
@@ -53,6 +55,22 @@ func (b *builder) write(w pool.Write, template Step) {
 
 func describe(w pool.Write) string {
 	var parts []string
+	switch {
+	case len(w.Targets) > 0:
+		for _, m := range w.Targets {
+			parts = append(parts, m.Label())
+		}
+		return pool.Few(parts)
+	case w.Verb == pool.Create, w.Verb == pool.Delete:
+		return "the pool"
+	case len(w.Changes) == 0:
+		for _, f := range pool.OptionFields() {
+			if w.Options.Get(f.Path) != pool.Unset {
+				parts = append(parts, strings.ReplaceAll(string(f.Path), "_", " "))
+			}
+		}
+		return pool.Few(parts)
+	}
 	for _, c := range w.Changes {
 		parts = append(parts, c.String())
 	}
