@@ -69,7 +69,7 @@ func (a *app) initConfig(ctx context.Context, options initOptions) error {
 	}
 	a.say("Added to %s:", path)
 	for _, offer := range offers {
-		writeParagraph(a.errOut, "  ", offerLine(offer))
+		writeParagraph(a.errOut, "  + ", a.offerLine(offer))
 		if offer.Incomplete != "" {
 			writeParagraph(a.errOut, "    ! ", "in comments, until you mend it: "+offer.Incomplete)
 		}
@@ -87,7 +87,7 @@ To look around first, try ` + "`poolctl demo`"
 func (a *app) chooseAccounts(ctx context.Context, offers []setup.Offer) ([]setup.Offer, error) {
 	lines := make([]string, len(offers))
 	for i, offer := range offers {
-		lines[i] = offerLine(offer)
+		lines[i] = a.offerLine(offer)
 	}
 	if !a.hasScreen() {
 		for _, line := range lines {
@@ -95,7 +95,7 @@ func (a *app) chooseAccounts(ctx context.Context, offers []setup.Offer) ([]setup
 		}
 		return nil, plan.Refusef("there is no terminal to choose at; add --yes to take them all")
 	}
-	ticked, err := ui.Pick(ctx, "Add these accounts to "+a.configPath(), lines, a.host.Getenv)
+	ticked, err := ui.Pick(ctx, "Add these accounts to "+a.abbreviate(a.configPath()), lines, a.host.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +111,16 @@ func (a *app) chooseAccounts(ctx context.Context, offers []setup.Offer) ([]setup
 	return chosen, nil
 }
 
-func offerLine(o setup.Offer) string {
-	return pool.Clean(fmt.Sprintf("%s (%s), from %s", o.Name, o.Account.Cloud, o.Source))
+func (a *app) offerLine(o setup.Offer) string {
+	return pool.Clean(fmt.Sprintf("%s (%s), from %s", o.Name, o.Account.Cloud, a.abbreviate(o.Source)))
+}
+
+// abbreviate writes the home folder as ~, so that a line fits a narrow terminal.
+func (a *app) abbreviate(text string) string {
+	if a.host.Home == "" {
+		return text
+	}
+	return strings.ReplaceAll(" "+text, " "+a.host.Home+"/", " ~/")[1:]
 }
 
 // welcome is the dashboard of a user who has no config yet.

@@ -47,7 +47,7 @@ func Parse(source string, text []byte) (*File, error) {
 
 	if e, found := f.take(keyVersion); found {
 		if v, _ := f.value(e); v != pool.ValueOf(Version) {
-			return nil, f.refuse(e, fmt.Sprintf("this poolctl reads only format %d", Version))
+			return nil, f.refuse(e, fmt.Sprintf("this poolctl reads only format %d, written as a number without quotes", Version))
 		}
 	}
 	e, found := f.take(keyPool)

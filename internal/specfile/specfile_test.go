@@ -211,6 +211,7 @@ func TestFilesThatAreRefusedWhole(t *testing.T) {
 		"pool = 3":                               "line 1: pool: must be text",
 		"pool = 'a/b/c/d'":                       "line 1: pool: ",
 		"pool = 'web'\nversion = 2":              "line 2: version: this poolctl reads only format 1",
+		"pool = 'web'\nversion = '1'":            "line 2: version: this poolctl reads only format 1, written as a number",
 		"pool = 'web'\n\nimage = linux":          "line 3: image: ",
 		"pool = 'web'\nimage = 'a'\nImage = 'b'": "is given twice",
 		"pool = 'web'\nsize = {min = 10, max = 9}": "line 2: size.min: 10 is above the maximum",

@@ -31,9 +31,8 @@ func newcomer(t *testing.T) *operator {
 
 func TestInitThenListShowsThePoolsOfBoth(t *testing.T) {
 	t.Parallel()
-	newUser(t).run("init", "--yes").exits(1, "poolctl demo")
 	o := newcomer(t)
-	o.run("init").exits(3, "depot", "--yes")
+	o.run("init").exits(3, "context depot in ~/.kube/config", "--yes")
 	o.run("init", "--dry-run").exits(0, `cloud = "magnum"`)
 	o.run("list").exits(2, "poolctl init")
 	o.run("init", "--yes").exits(0)
@@ -74,7 +73,7 @@ func TestInitNamesWhatItCannotUse(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write(".config/openstack/clouds.yaml", "clouds:\n\tlab: {}\n")
-	u.run("init", "--yes").exits(1, "clouds.yaml, line 2", "tabs")
+	u.run("init", "--yes").exits(1, "clouds.yaml, line 2", "tabs", "poolctl demo")
 	path := u.write(".config/poolctl/config.toml", "refrsh = '1s'\n")
 	u.run("init", "--yes").exits(2, path, `"refresh"`)
 }
