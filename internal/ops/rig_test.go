@@ -57,6 +57,8 @@ type rig struct {
 	config  config.Config
 	dir     string
 	ref     pool.Ref
+
+	requestTimeout time.Duration
 }
 
 func newRig(t *testing.T, vendor string, seed sim.PoolSeed) *rig {
@@ -71,9 +73,9 @@ func newRig(t *testing.T, vendor string, seed sim.PoolSeed) *rig {
 
 func newRigOn(t *testing.T, vendor string, seed sim.PoolSeed, cluster sim.Kubernetes, kubeContext string) *rig {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t: t, ctx: ctx, dir: t.TempDir(), cloud: sim.Start(sim.Quick, vendors[vendor])}
+	r := &rig{t: t, ctx: ctx, dir: t.TempDir(), requestTimeout: time.Minute, cloud: sim.Start(sim.Quick, vendors[vendor])}
 	t.Cleanup(r.cloud.Close)
 	r.cloud.Seed(sim.ClusterSeed{Name: "prod", Kubernetes: cluster}, seed, sim.PoolSeed{Name: "spare", Size: 2, Max: 4})
 	account := must(r.cloud.Account(r.dir))(t)
@@ -105,7 +107,7 @@ func (r *rig) newEngine(log *slog.Logger) *Engine {
 	return New(Options{Store: state, Who: "alice@bastion", Timing: Quick, Log: log, Fleet: fleet.New(fleet.Options{
 		Config: r.config, Store: state, Openers: openers,
 		Host:   cloud.Host{Getenv: func(string) string { return "" }, Home: r.dir},
-		Timing: cloud.Timing{Request: 20 * time.Second, Backoff: time.Millisecond},
+		Timing: cloud.Timing{Request: r.requestTimeout, Backoff: time.Millisecond},
 	})})
 }
 

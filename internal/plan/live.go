@@ -67,8 +67,10 @@ func Wants(in Intent, p pool.Pool) Depth {
 	case Scale, Update, Undo:
 		target, err := sizeRequestOf(in).resolve(p)
 		size, _ := p.Size()
+		coming := p.Spec.With(in.Changes...).Size
+		capped := pool.Or(coming.Autoscale, false) && pool.Or(coming.Max, size) < size
 		switch {
-		case err == nil && target.size < size, len(newEvictingTaints(in.Changes)) > 0:
+		case err == nil && target.size < size, capped && len(in.Changes) > 0, len(newEvictingTaints(in.Changes)) > 0:
 			return Survey
 		case in.Action == Undo && len(in.Release.Cordoned)+len(in.Release.Held)+len(in.Recordon) > 0:
 			return RollCall

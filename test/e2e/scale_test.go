@@ -41,7 +41,7 @@ func TestBadSizesAndMissingConsentSendNothing(t *testing.T) {
 	o.run("scale", "private/prod/web", "5").exits(3, "4 -> 5", "--yes")
 	o.pipe("y\n", "scale", "private/prod/web", "5").exits(3, "--yes")
 	o.run("scale", "private/prod/web", "9", "--yes").exits(3, "--max")
-	o.run("update", "private/prod/web", "--set", "size.desired=9", "--yes").exits(3, "set size.max=9 as well")
+	o.run("update", "private/prod/web", "--set", "size.desired=9", "--yes").exits(3, "add --set size.max=9")
 	o.run("scale", "private/prod/web", "5", "--auto-pay", "--yes").exits(2, "does not apply")
 	o.run("drain", "hangzhou/staging/tools", "--all", "--yes").exits(3, "--force", "--delete-emptydir-data")
 	o.run("drain", "hangzhou/staging/tools", "--all", "--yes", "--force").exits(3, "--delete-emptydir-data")
