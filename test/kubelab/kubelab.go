@@ -164,8 +164,9 @@ func (l *Lab) Kubectl(args ...string) (string, error) {
 // Await polls until done, and fails the test if that takes very long.
 func (l *Lab) Await(what string, done func() bool) {
 	l.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// The pause grows, so that polling does not starve what it waits for.
+	for start := time.Now(); !done(); time.Sleep(min(25*time.Millisecond+time.Since(start)/4, time.Second)) {
+		if time.Since(start) > patience {
 			l.t.Fatalf("gave up waiting for %s", what)
 		}
 	}

@@ -23,6 +23,7 @@ const (
 	StatefulSet
 	DaemonSet
 	Bare
+	ReplicaSet
 )
 
 // Workload is a set of like pods, labelled app=Name.
@@ -60,6 +61,9 @@ func (l *Lab) create(w Workload) (err error) {
 	case Deployment:
 		spec := appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}
 		_, err = l.Apps.Deployments(l.Namespace).Create(l.ctx, &appsv1.Deployment{ObjectMeta: meta, Spec: spec}, options)
+	case ReplicaSet:
+		spec := appsv1.ReplicaSetSpec{Replicas: replicas, Selector: selector, Template: template}
+		_, err = l.Apps.ReplicaSets(l.Namespace).Create(l.ctx, &appsv1.ReplicaSet{ObjectMeta: meta, Spec: spec}, options)
 	case StatefulSet:
 		spec := appsv1.StatefulSetSpec{Replicas: replicas, Selector: selector, Template: template, PodManagementPolicy: appsv1.ParallelPodManagement}
 		_, err = l.Apps.StatefulSets(l.Namespace).Create(l.ctx, &appsv1.StatefulSet{ObjectMeta: meta, Spec: spec}, options)
@@ -125,7 +129,8 @@ func (l *Lab) complete(w Workload, pods []corev1.Pod) bool {
 }
 
 func unsettled(pod corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodPending && !Unschedulable(pod) && pod.Annotations["lab/state"] != "Pending"
+	staysPending := pod.Spec.NodeName != "" && pod.Annotations["lab/state"] == "Pending"
+	return pod.Status.Phase == corev1.PodPending && !Unschedulable(pod) && !staysPending
 }
 
 // Unschedulable reports whether the scheduler has tried a pod, and found it no node.

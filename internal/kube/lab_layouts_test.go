@@ -1,0 +1,179 @@
+//go:build lab
+
+package kube_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/poolctl/internal/fit"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/test/kubelab"
+)
+
+const (
+	layoutNodes = 6
+	// lanes is how many layouts run at once, each confined to its own nodes.
+	lanes = 10
+)
+
+var layoutZones = []string{"a", "b", "c"}
+
+// docs/drains.md describes this test's method and gives its figure.
+func TestLabPreviewAgreesWithTheScheduler(t *testing.T) {
+	const layouts, mustAgree = 50, 48
+	lab, client := openLab(t)
+	for i := range lanes * layoutNodes {
+		lab.Join(layoutMachine(i/layoutNodes, i%layoutNodes))
+	}
+	lab.AwaitNodes()
+
+	var agreed, tooFull int
+	for first := 0; first < layouts; first += lanes {
+		var workloads []kubelab.Workload
+		var leaving [lanes][]string
+		for lane := range lanes {
+			random := rand.New(rand.NewPCG(uint64(first+lane), 0))
+			workloads = append(workloads, randomWorkloads(random, first+lane)...)
+			for _, i := range random.Perm(layoutNodes)[:1+random.IntN(2)] {
+				leaving[lane] = append(leaving[lane], layoutMachine(lane, i).NodeName)
+			}
+		}
+		lab.Add(workloads...)
+		count := dropUnscheduled(t, lab)
+
+		refs := cordon(t, client, slices.Concat(leaving[:]...)...)
+		snap := must(client.Snapshot(t.Context()))
+		check(t, client.Drain(patient(t), kube.DrainRequest{Nodes: refs, Parallel: len(refs)}, nil))
+		stranded := strandedPods(lab, count)
+		for lane := range lanes {
+			own := slices.DeleteFunc(slices.Clone(refs), func(ref pool.NodeRef) bool { return !slices.Contains(leaving[lane], ref.Name) })
+			preview, verdict := fit.Drain(t.Context(), snap, own, nil), fit.Fits
+			if slices.ContainsFunc(stranded, func(pod corev1.Pod) bool { return pod.Spec.NodeSelector["lane"] == fmt.Sprint(lane) }) {
+				verdict = fit.TooFull
+				tooFull++
+			}
+			if verdict == preview.Verdict {
+				agreed++
+			} else {
+				t.Logf("seed %d: the preview said %q, the scheduler %q; unmodelled: %v", first+lane, preview.Verdict, verdict, preview.Unmodelled)
+			}
+		}
+
+		lab.Clear()
+		for _, ref := range refs {
+			check(t, client.SetCordon(t.Context(), ref, false))
+		}
+	}
+	t.Logf("agreed on %d of %d layouts; the scheduler found %d too full", agreed, layouts, tooFull)
+	if agreed < mustAgree {
+		t.Errorf("want at least %d to agree", mustAgree)
+	}
+	if tooFull < layouts*3/10 || tooFull > layouts*7/10 {
+		t.Error("want about half of the layouts to be too full")
+	}
+}
+
+func layoutMachine(lane, i int) sim.Machine {
+	machine := sim.Machine{
+		NodeName: fmt.Sprintf("lane%d-node%d", lane, i), Zone: layoutZones[i%len(layoutZones)],
+		Labels: map[string]string{"lane": fmt.Sprint(lane), "disk": "hdd"},
+	}
+	if i < layoutNodes/2 {
+		machine.Labels["disk"] = "ssd"
+	}
+	if i == layoutNodes-1 {
+		machine.Taints = []string{"dedicated=batch:NoSchedule"}
+	}
+	return machine
+}
+
+// randomWorkloads asks for 30 to 75% of the cluster's CPU or memory, half of it under some rule.
+func randomWorkloads(random *rand.Rand, seed int) (workloads []kubelab.Workload) {
+	fill := 0.3 + 0.45*random.Float64()
+	var cpu, memory float64
+	for max(cpu/kubelab.NodeMilliCPU, memory/kubelab.NodeMemoryMiB) < fill*layoutNodes {
+		w := kubelab.Workload{
+			Kind: kubelab.ReplicaSet, NodeSelector: map[string]string{"lane": fmt.Sprint(seed % lanes)},
+			Annotations: map[string]string{"lab/state": "Pending"}, // only their placing matters
+			Name:        fmt.Sprintf("s%d-w%d", seed, len(workloads)),
+			Replicas:    1 + random.IntN(4), MilliCPU: 250 * (2 + random.Int64N(9)), MemoryMiB: 1024 * (1 + random.Int64N(10)),
+		}
+		rule, zone := random.IntN(12), layoutZones[random.IntN(len(layoutZones))]
+		w.Edit = func(p *corev1.PodTemplateSpec) { addRule(p, rule, zone) }
+		cpu += float64(w.MilliCPU * int64(w.Replicas))
+		memory += float64(w.MemoryMiB * int64(w.Replicas))
+		workloads = append(workloads, w)
+	}
+	return workloads
+}
+
+func addRule(p *corev1.PodTemplateSpec, rule int, zone string) {
+	twins := &metav1.LabelSelector{MatchLabels: p.Labels}
+	switch rule {
+	case 0:
+		p.Spec.NodeSelector["disk"] = "ssd"
+	case 1:
+		elsewhere := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpNotIn, Values: []string{zone}}
+		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{elsewhere}}},
+		}}}
+	case 2:
+		p.Spec.Tolerations = []corev1.Toleration{{Key: "dedicated", Value: "batch"}}
+	case 3:
+		p.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: twins, TopologyKey: corev1.LabelHostname}},
+		}}
+	case 4:
+		p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: twins},
+		}
+	case 5:
+		p.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 8080}}
+	}
+}
+
+// dropUnscheduled scales each workload down to the pods that found a node. The others say nothing about a drain.
+func dropUnscheduled(t *testing.T, lab *kubelab.Lab) (total int) {
+	running, short := map[string]int{}, map[string]bool{}
+	for _, pod := range lab.Pods() {
+		if app := pod.Labels["app"]; kubelab.Unschedulable(pod) {
+			short[app] = true
+		} else {
+			running[app]++
+			total++
+		}
+	}
+	for app := range short {
+		patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, running[app])
+		must(lab.Apps.ReplicaSets(lab.Namespace).Patch(t.Context(), app, types.MergePatchType, patch, metav1.PatchOptions{}))
+	}
+	lab.Await("the unscheduled pods to go", func() bool { return len(lab.Pods()) == total })
+	return total
+}
+
+// strandedPods waits until every replacement has a node or has been refused one, and returns the latter.
+func strandedPods(lab *kubelab.Lab, count int) (stranded []corev1.Pod) {
+	// One pod's placing can let in another that was refused, which the scheduler retries after a pause.
+	const secondThoughts = 2 * time.Second
+	steadySince := time.Now()
+	lab.Await("the scheduler", func() bool {
+		pods, before := lab.Pods(), len(stranded)
+		all := len(pods) == count
+		stranded = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+		if !all || len(stranded) != before || slices.ContainsFunc(stranded, func(pod corev1.Pod) bool { return !kubelab.Unschedulable(pod) }) {
+			steadySince = time.Now()
+		}
+		return time.Since(steadySince) > secondThoughts
+	})
+	return stranded
+}
