@@ -5,7 +5,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -189,7 +188,7 @@ func TestRepliesThatAreNotTheAPIs(t *testing.T) {
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", reply.media)
 				w.WriteHeader(reply.status)
-				io.WriteString(w, reply.body)
+				fmt.Fprint(w, reply.body)
 			}))
 			defer server.Close()
 			client := must(kube.OpenIssued(fmt.Appendf(nil, "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}], apiVersion: v1, kind: Config}", server.URL)))
