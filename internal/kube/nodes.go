@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +50,13 @@ func Select(nodes []pool.Node, selector string) ([]pool.Node, error) {
 	if err != nil {
 		return nil, errorf(cloud.Invalid, "selector %q: %v", selector, err)
 	}
-	return slices.DeleteFunc(slices.Clone(nodes), func(node pool.Node) bool { return !parsed.Matches(labels.Set(node.Labels)) }), nil
+	var picked []pool.Node
+	for i := range nodes {
+		if parsed.Matches(labels.Set(nodes[i].Labels)) {
+			picked = append(picked, nodes[i])
+		}
+	}
+	return picked, nil
 }
 
 func reduceNode(n *corev1.Node) pool.Node {

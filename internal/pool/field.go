@@ -220,10 +220,11 @@ func Lookup(fields []Field, path Path) (Field, error) {
 }
 
 func lookup(fields []Field, path Path) (Field, bool) {
-	for _, f := range fields {
+	for i := range fields {
+		f := &fields[i] // a Field is large
 		switch n := len(f.Path); {
 		case len(path) == n && strings.EqualFold(string(path), string(f.Path)):
-			return f, true
+			return *f, true
 		case f.Kind == Map && len(path) > n+1 && path[n] == '.' && strings.EqualFold(string(path[:n]), string(f.Path)):
 			return f.Entry(string(path[n+1:])), true
 		}

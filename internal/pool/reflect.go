@@ -174,7 +174,8 @@ func (f Field) Canonical(v Value) (Value, error) {
 
 func (f Field) decode(v Value) (reflect.Value, error) {
 	target := reflect.New(f.access.typ)
-	if v == Unset {
+	// Only records can have unknown keys, and so need the slower Decoder.
+	if v == Unset || f.Record == nil && json.Unmarshal([]byte(v), target.Interface()) == nil {
 		return target.Elem(), nil
 	}
 	decoder := json.NewDecoder(strings.NewReader(string(v)))

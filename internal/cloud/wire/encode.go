@@ -167,7 +167,7 @@ func encodeRecords(f pool.Field, live []gjson.Result, records []pool.Value) pool
 func agree(fields []pool.Field, record pool.Value, item gjson.Result) bool {
 	for _, f := range fields {
 		want, _ := f.Canonical(record.At(f.Path))
-		got, _ := f.Canonical(read(f, item))
+		got, _ := f.Canonical(read(f, item.Get))
 		if want != got {
 			return false
 		}

@@ -9,7 +9,6 @@
 package wire
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,9 +23,9 @@ type place struct {
 }
 
 func placeOf(f pool.Field) (place, bool) {
-	parts := strings.Split(f.Wire, ",")
-	has := func(option string) bool { return slices.Contains(parts[1:], option) }
-	return place{parts[0], has("pairs"), has("quoted"), has("one")}, parts[0] != "" && parts[0] != "-"
+	path, options, _ := strings.Cut(f.Wire, ",")
+	has := func(option string) bool { return strings.Contains(options, option) }
+	return place{path, has("pairs"), has("quoted"), has("one")}, path != "" && path != "-"
 }
 
 // Decode reads a cloud's document of one pool. Secrets are never read. Null,
@@ -34,21 +33,44 @@ func placeOf(f pool.Field) (place, bool) {
 // switches are understood.
 func Decode(cloud string, document []byte) pool.Spec {
 	var spec pool.Spec
-	root := gjson.ParseBytes(document)
+	root := objects{"": gjson.ParseBytes(document)}
 	for _, f := range pool.Fields(cloud) {
-		if v := read(f, root); v != pool.Unset {
+		if v := read(f, root.get); v != pool.Unset {
 			_ = spec.Set(f.Path, v) // read gave it the field's type
 		}
 	}
 	return spec
 }
 
-func read(f pool.Field, parent gjson.Result) pool.Value {
+// objects remembers the objects of a document by path, so that each field is
+// looked for in its own rather than from the top.
+type objects map[string]gjson.Result
+
+func (o objects) get(path string) gjson.Result {
+	cut := strings.LastIndexByte(path, '.')
+	if cut < 0 || strings.ContainsAny(path, `\#`) {
+		return o[""].Get(path)
+	}
+	parent, seen := o[path[:cut]]
+	if !seen {
+		parent = o.get(path[:cut])
+		o[path[:cut]] = parent
+	}
+	if parent.Type != gjson.JSON {
+		return gjson.Result{}
+	}
+	return parent.Get(path[cut+1:])
+}
+
+func read(f pool.Field, get func(path string) gjson.Result) pool.Value {
 	at, mapped := placeOf(f)
 	if !mapped || f.Secret {
 		return pool.Unset
 	}
-	found := parent.Get(at.path)
+	found := get(at.path)
+	if !found.Exists() {
+		return pool.Unset
+	}
 	switch f.Kind {
 	case pool.List, pool.Records, pool.TaintList:
 		var items []pool.Value
@@ -86,7 +108,7 @@ func readItem(f pool.Field, item gjson.Result) pool.Value {
 	}
 	record := pool.Value("{}")
 	for _, inner := range f.Record {
-		if v := read(inner, item); v != pool.Unset {
+		if v := read(inner, item.Get); v != pool.Unset {
 			record = record.WithAt(inner.Path, v)
 		}
 	}
@@ -117,7 +139,7 @@ func scalar(kind pool.Kind, found gjson.Result) pool.Value {
 	switch kind {
 	case pool.Int:
 		if n, err := strconv.Atoi(text); err == nil {
-			return pool.ValueOf(n)
+			return pool.Value(strconv.Itoa(n))
 		}
 	case pool.Float:
 		if x, ok := pool.As[*float64](pool.Value(text)); ok {
@@ -125,7 +147,7 @@ func scalar(kind pool.Kind, found gjson.Result) pool.Value {
 		}
 	case pool.Bool:
 		if on, err := strconv.ParseBool(text); err == nil {
-			return pool.ValueOf(on)
+			return pool.Value(strconv.FormatBool(on))
 		}
 	case pool.Text, pool.List, pool.Map, pool.Records, pool.TaintList:
 		return pool.ValueOf(text)
