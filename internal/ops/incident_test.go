@@ -24,7 +24,7 @@ func TestCancelSaysWhatIsLeftAndPutsItBack(t *testing.T) {
 	if err := r.Cancel(id); err != nil {
 		t.Fatal(err)
 	}
-	op := r.expect(r.wait(id), Cancelled, "alice@bastion")
+	op := r.expect(r.wait(id), Cancelled, "operator@bastion")
 	if left := op.Leftovers(); len(left) != 2 || !strings.Contains(left[0], nodes[0]) || left[1] != "size.min is 1, and was 2" || !op.Open() {
 		t.Errorf("left: %q", left)
 	}
@@ -87,19 +87,19 @@ func TestAColleaguesLeaseNeedsExplicitConsent(t *testing.T) {
 	r.block(r.nodes()[0])
 	id := r.start(r.plan(on(plan.Drain, r.nodes()[0])))
 
-	bob := r.newEngine(nil)
-	bob.store, bob.who = store.Open(t.TempDir()), "bob@elsewhere"
+	colleague := r.newEngine(nil)
+	colleague.store, colleague.who = store.Open(t.TempDir()), "oncall@elsewhere"
 	var p plan.Plan
 	r.await("the lease", func() bool {
-		p = must(bob.Prepare(r.ctx, r.ref, scaleTo(5)))(t)
+		p = must(colleague.Prepare(r.ctx, r.ref, scaleTo(5)))(t)
 		return needs(p, plan.Colleague)
 	})
-	_, err := bob.Start(r.ctx, p, plan.Consent{AtTerminal: true}, nil)
-	wantRefusal(t, err, "alice@bastion has been at work here since")
+	_, err := colleague.Start(r.ctx, p, plan.Consent{AtTerminal: true}, nil)
+	wantRefusal(t, err, "operator@bastion has been at work here since")
 
 	r.unblock()
 	r.expect(r.wait(id), Succeeded, "")
-	if p = must(bob.Prepare(r.ctx, r.ref, scaleTo(5)))(t); len(p.Needs) > 0 {
+	if p = must(colleague.Prepare(r.ctx, r.ref, scaleTo(5)))(t); len(p.Needs) > 0 {
 		t.Errorf("afterwards it still needs %v", p.Needs)
 	}
 }
@@ -234,7 +234,7 @@ func TestReportListsWhatStillDiffers(t *testing.T) {
 	if !slices.Equal(report.Drift, want) || !slices.Equal(report.Created, []string{"acme/prod/copy"}) || len(report.Cordoned) != 1 || report.Cordoned[0].Node != node {
 		t.Errorf("drift %v, created %v, cordoned %v", report.Drift, report.Created, report.Cordoned)
 	}
-	for _, line := range []string{"| acme/prod/web | size.desired | desired_size | 4 | 7 |", "alice@bastion | scale size.desired 4 -> 6, because: testing |"} {
+	for _, line := range []string{"| acme/prod/web | size.desired | desired_size | 4 | 7 |", "operator@bastion | scale size.desired 4 -> 6, because: testing |"} {
 		if !strings.Contains(report.Markdown(), line) {
 			t.Errorf("no %q in\n%s", line, report.Markdown())
 		}

@@ -81,13 +81,18 @@ func parseJournal(id string, text []byte) Operation {
 	for line := range bytes.Lines(rest) {
 		var r record
 		switch err := json.Unmarshal(line, &r); {
-		case err == nil && r.Type != recordStart && r.Step >= 0 && r.Step <= len(op.Steps):
+		case err == nil && r.fits(op):
 			op.apply(r)
 		case bytes.HasSuffix(line, []byte("\n")) && len(bytes.TrimSpace(line)) > 0:
 			op.Events = append(op.Events, Event{At: op.lastSeen(), Text: "a damaged line of the journal was skipped"})
 		}
 	}
 	return op
+}
+
+func (r record) fits(op Operation) bool {
+	ends := slices.Contains([]State{Succeeded, Failed, Cancelled, Interrupted}, r.State)
+	return r.Type != recordStart && r.Step >= 0 && r.Step <= len(op.Steps) && ends == (r.Type == recordEnd)
 }
 
 func (o *Operation) lastSeen() time.Time {
@@ -107,7 +112,7 @@ func (o *Operation) apply(r record) {
 	switch r.Type {
 	case recordStart:
 		o.Plan, o.Consent, o.StartedAt, o.Who = *r.Plan, *r.Consent, r.At, pool.Clean(r.Who)
-		o.Pool, o.Action, o.Reason = pool.Clean(r.Plan.Ref.String()), r.Plan.Intent.Action, pool.Clean(r.Consent.Reason)
+		o.Pool, o.Action, o.Reason = pool.Clean(r.Plan.Ref.String()), plan.Action(pool.Clean(string(r.Plan.Intent.Action))), pool.Clean(r.Consent.Reason)
 		o.Steps, o.Marks = make([]StepStatus, len(r.Plan.Steps)), r.Plan.Inherited.Marks
 	case recordCordon:
 		o.Marks.Cordoned = union(o.Marks.Cordoned, r.Nodes)

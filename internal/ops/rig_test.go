@@ -104,7 +104,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 // newEngine is another poolctl on the same state folder.
 func (r *rig) newEngine(log *slog.Logger) *Engine {
 	state := store.Open(filepath.Join(r.dir, "state"))
-	return New(Options{Store: state, Who: "alice@bastion", Timing: Quick, Log: log, Fleet: fleet.New(fleet.Options{
+	return New(Options{Store: state, Who: "operator@bastion", Timing: Quick, Log: log, Fleet: fleet.New(fleet.Options{
 		Config: r.config, Store: state, Openers: openers,
 		Host:   cloud.Host{Getenv: func(string) string { return "" }, Home: r.dir},
 		Timing: cloud.Timing{Request: r.requestTimeout, Backoff: time.Millisecond},

@@ -10,7 +10,7 @@ import (
 )
 
 // Summary says in a few words what the operation is about.
-func (o Operation) Summary() string { return summarize(o.Plan) }
+func (o Operation) Summary() string { return pool.Clean(summarize(o.Plan)) }
 
 func summarize(p plan.Plan) string {
 	switch in := p.Intent; {
@@ -19,9 +19,9 @@ func summarize(p plan.Plan) string {
 	case in.Action == plan.Attach:
 		return pool.Count(len(in.Instances), "machine")
 	case in.Action == plan.Upgrade && in.Version != "":
-		return "to " + pool.Clean(in.Version)
+		return "to " + in.Version
 	case in.Action != plan.Scale && len(in.Nodes.Names) == 1 && len(in.Changes) == 0:
-		return pool.Clean(in.Nodes.Names[0])
+		return in.Nodes.Names[0]
 	case in.Action != plan.Scale && len(in.Nodes.Names) > 0 && len(in.Changes) == 0:
 		return pool.Count(len(in.Nodes.Names), "node")
 	case len(p.Changes) == 1:
@@ -80,7 +80,7 @@ func (o Operation) Leftovers() []string {
 	}
 	for _, c := range o.Left.Widened {
 		was, now := c.Texts()
-		lines = append(lines, fmt.Sprintf("%s is %s, and was %s", c.Path, now, was))
+		lines = append(lines, pool.Clean(fmt.Sprintf("%s is %s, and was %s", c.Path, now, was)))
 	}
 	return lines
 }
