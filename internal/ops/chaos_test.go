@@ -70,9 +70,10 @@ func (c *chaos) pick(faults ...sim.Fault) (fault sim.Fault, autoscale bool) {
 	return fault, c.faults.IntN(150) == 0
 }
 
-func (c *chaos) disturb(sim.Request) sim.Fault {
+func (c *chaos) disturb(request sim.Request) sim.Fault {
 	fault, autoscale := c.pick(sim.Throttle, sim.ServerError, sim.ServerError, sim.Hang, sim.Drop, sim.Drop, sim.LoseReply, sim.LoseReply, sim.LateError, sim.LateError)
-	if autoscale {
+	// No cloud takes a version with a write, so nothing can guard the instant in which one is under way.
+	if autoscale && !request.Changes() {
 		c.group(func(g *sim.Group) {
 			if g.Settled() && g.Target < 8 {
 				c.mu.Lock()

@@ -157,7 +157,7 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		case late:
 			return "", &halt{state: Failed, cause: "the cloud took the request but does not show it: it was dropped, or someone has changed it back"}
 		}
-		return "for the cloud to show the change", nil
+		return "the cloud does not show the change yet", nil
 	})
 	return poolID, err
 }
