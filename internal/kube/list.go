@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -80,22 +81,24 @@ func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func([]T, 
 }
 
 // follow reports a collection's changes since version until the watch ends,
-// for whatever reason. The caller then lists again, which finds any lasting fault.
-func follow[T runtime.Object](ctx context.Context, q query, version string, changed func(object T, deleted bool)) {
+// and whether it lasted its time. After any other end the caller lists again,
+// which finds any lasting fault.
+func follow[T runtime.Object](ctx context.Context, q query, version string, changed func(object T, deleted bool)) (lasted bool) {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime)
 	defer cancel()
 	watcher, err := q.request().Param("watch", "true").Param("resourceVersion", version).MaxRetries(0).Watch(ctx)
 	if err != nil {
-		return
+		return false
 	}
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
 		object, ok := event.Object.(T)
 		if !ok {
-			return
+			break
 		}
 		changed(object, event.Type == watch.Deleted)
 	}
+	return errors.Is(ctx.Err(), context.DeadlineExceeded)
 }
 
 // backoff is a pause that doubles each time, up to a limit.

@@ -35,12 +35,21 @@ var spotLabels = []struct{ key, value string }{
 
 // Nodes lists the cluster's nodes.
 func (c *Client) Nodes(ctx context.Context) ([]pool.Node, error) {
-	nodes, _, err := list(ctx, query{api: c.core, resource: "nodes"}, func(kept []pool.Node, page *corev1.NodeList) []pool.Node {
-		for i := range page.Items {
-			kept = append(kept, reduceNode(&page.Items[i]))
-		}
-		return kept
-	})
+	q := query{api: c.core, resource: "nodes"}
+	nodes, err := source[pool.Node, *corev1.Node]{
+		query: q,
+		list: func(ctx context.Context) ([]pool.Node, string, error) {
+			return list(ctx, q, func(kept []pool.Node, page *corev1.NodeList) []pool.Node {
+				for i := range page.Items {
+					kept = append(kept, reduceNode(&page.Items[i]))
+				}
+				return kept
+			})
+		},
+		keep:   func(*corev1.Node) bool { return true },
+		reduce: reduceNode,
+		uid:    func(node pool.Node) string { return node.UID },
+	}.read(ctx)
 	return nodes, c.explain(ctx, "list nodes", err)
 }
 

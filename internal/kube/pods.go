@@ -20,11 +20,7 @@ func (c *Client) PodsOn(ctx context.Context, nodes []string) ([]workload.Pod, er
 	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
 	nodes = slices.DeleteFunc(nodes, func(name string) bool { return name == "" })
 	if len(nodes) > fewNodes {
-		pods, _, err := c.pods(ctx, c.podQuery(""), func(p *corev1.Pod) bool {
-			_, wanted := slices.BinarySearch(nodes, p.Spec.NodeName)
-			return wanted
-		})
-		return pods, err
+		return c.podsOnMany(ctx, nodes)
 	}
 
 	found := make([][]workload.Pod, len(nodes))
@@ -40,6 +36,22 @@ func (c *Client) PodsOn(ctx context.Context, nodes []string) ([]workload.Pod, er
 		return nil, err
 	}
 	return slices.Concat(found...), nil
+}
+
+// podsOnMany sifts all the cluster's pods. The nodes are sorted.
+func (c *Client) podsOnMany(ctx context.Context, nodes []string) ([]workload.Pod, error) {
+	q := c.podQuery("")
+	keep := func(p *corev1.Pod) bool {
+		_, wanted := slices.BinarySearch(nodes, p.Spec.NodeName)
+		return wanted
+	}
+	return source[workload.Pod, *corev1.Pod]{
+		query: q, part: nodes, keep: keep,
+		list: func(ctx context.Context) ([]workload.Pod, string, error) { return c.pods(ctx, q, keep) },
+		// A reducer that lived as long as the watch would remember every pod that ever ran.
+		reduce: func(p *corev1.Pod) workload.Pod { return newPodReducer().reduce(p) },
+		uid:    func(pod workload.Pod) string { return pod.UID },
+	}.read(ctx)
 }
 
 // PendingPods lists the pods that wait for a node.

@@ -10,6 +10,7 @@ import (
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
 )
@@ -36,9 +37,11 @@ type detail struct {
 	spec    scroll
 	history operationRows
 
-	readAt  time.Time
-	reading bool
-	readErr error
+	// watching spares the cluster a whole list at each read.
+	watching context.Context
+	readAt   time.Time
+	reading  bool
+	readErr  error
 	// wasBusy is set if an operation ran at the last read, so that its end is soon read too.
 	wasBusy bool
 }
@@ -46,6 +49,7 @@ type detail struct {
 func (d *dashboard) openDetail(row *poolRow, sought fleet.Filter) {
 	v := &detail{dashboard: d, last: row, nodes: newNodes(sought)}
 	d.push(v)
+	v.watchAfresh()
 	v.follow()
 }
 
@@ -64,6 +68,8 @@ func (v *detail) row() (row *poolRow, exists bool) {
 	}
 	return v.last, exists
 }
+
+func (v *detail) watchAfresh() { v.watching = kube.Watching(v.visitOf(v).ctx) }
 
 // follow keeps the pool fresh while it is in sight.
 func (v *detail) follow() {
@@ -89,8 +95,8 @@ func (v *detail) read() {
 		return
 	}
 	v.reading, v.wasBusy = true, v.running[v.last.Ref.Key()] != nil
-	known := *v.last.Pool
-	v.load(v, func(ctx context.Context) func() {
+	ctx, known := v.watching, *v.last.Pool
+	v.load(v, func(context.Context) func() {
 		var roster fleet.Roster
 		p, err := v.Fleet.Get(ctx, known.Ref)
 		if err == nil {
@@ -135,6 +141,7 @@ func (v *detail) actions() actions {
 		cmdOperations: {run: func() { v.push(newOperations(v.dashboard)) }},
 		cmdRefresh: {run: func() {
 			v.Fleet.Retry()
+			v.watchAfresh()
 			v.read()
 		}},
 	})

@@ -1,0 +1,133 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Watching returns a context for a screen that reads the same things again and
+// again. Under it, the nodes and the pods of many nodes are listed once, then
+// kept current by a watch until ctx ends or nobody reads them. Such a read may
+// lag by a moment, or by a minute if a watch dies unnoticed: never plan from one.
+func Watching(ctx context.Context) context.Context {
+	return context.WithValue(ctx, mirrorsKey{}, &mirrors{lifetime: ctx})
+}
+
+type mirrorsKey struct{}
+
+// mirrors is what one Watching context holds.
+type mirrors struct {
+	lifetime context.Context
+	byQuery  sync.Map // of query to *mirror
+}
+
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// source says how to list a collection of O, and to keep the reduced list current.
+type source[T any, O object] struct {
+	query
+	// part names what is kept of the collection. A mirror of another part is no use.
+	part []string
+	list func(context.Context) (items []T, version string, err error)
+	// keep and reduce do to one object what list does to all.
+	keep   func(O) bool
+	reduce func(O) T
+	uid    func(T) string
+}
+
+// mirror is a list, and what a watch has reported since.
+type mirror[T any, O object] struct {
+	source[T, O]
+	stop context.CancelFunc
+
+	mu      sync.Mutex
+	items   []T
+	changes map[string]*T // by UID; nil for what is gone
+	wanted  bool          // read since the watch was last renewed
+}
+
+// read lists, unless ctx is Watching and has a live mirror.
+func (s source[T, O]) read(ctx context.Context) ([]T, error) {
+	all, watching := ctx.Value(mirrorsKey{}).(*mirrors)
+	if !watching {
+		items, _, err := s.list(ctx)
+		return items, err
+	}
+	found, _ := all.byQuery.Load(s.query)
+	if m, live := found.(*mirror[T, O]); live {
+		// A quiet watch looks just like a dead link or a revoked credential, so ask.
+		if slices.Equal(m.part, s.part) && send(ctx, s.request().Param("limit", "1").MaxRetries(0), nil) == nil {
+			return m.current(), nil
+		}
+		m.stop()
+		all.byQuery.CompareAndDelete(s.query, m)
+	}
+
+	items, version, err := s.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lifetime, stop := context.WithCancel(all.lifetime)
+	m := &mirror[T, O]{source: s, stop: stop, items: slices.Clone(items), changes: map[string]*T{}}
+	all.byQuery.Store(s.query, m)
+	go func() {
+		defer all.byQuery.CompareAndDelete(s.query, m)
+		defer stop()
+		m.watch(lifetime, version)
+	}()
+	return items, nil
+}
+
+// watch returns at the first fault, or once a whole watch has passed unread.
+func (m *mirror[T, O]) watch(ctx context.Context, version string) {
+	for renew := true; renew; {
+		lasted := follow(ctx, m.query, version, func(changed O, deleted bool) {
+			version = changed.GetResourceVersion()
+			if !m.keep(changed) {
+				return
+			}
+			var item *T
+			if !deleted {
+				item = new(m.reduce(changed))
+			}
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.changes[string(changed.GetUID())] = item
+		})
+		m.mu.Lock()
+		renew, m.wanted = lasted && m.wanted, false
+		m.mu.Unlock()
+	}
+}
+
+// current folds the changes into the list, where items keep their places, and returns a copy.
+func (m *mirror[T, O]) current() []T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	kept := m.items[:0]
+	for _, item := range m.items {
+		uid := m.uid(item)
+		if now, changed := m.changes[uid]; !changed {
+			kept = append(kept, item)
+		} else if now != nil {
+			kept = append(kept, *now)
+		}
+		delete(m.changes, uid)
+	}
+	m.items = kept
+	for _, item := range m.changes {
+		if item != nil {
+			m.items = append(m.items, *item)
+		}
+	}
+	clear(m.changes)
+	m.wanted = true
+	return slices.Clone(m.items)
+}

@@ -1,0 +1,114 @@
+package kube_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/kubesim"
+	"example.com/poolctl/internal/workload"
+)
+
+// watched is a cluster with too many nodes to ask about one by one, which has been read once under Watching.
+type watched struct {
+	*kubesim.Cluster
+	t      *testing.T
+	client *kube.Client
+	ctx    context.Context
+	// names is the pool being read; the cluster also has a node named "other".
+	names []string
+}
+
+type sight struct {
+	Nodes []pool.Node
+	Pods  []workload.Pod
+}
+
+func watch(t *testing.T, prepare func(*kubesim.Cluster)) *watched {
+	w := &watched{t: t, ctx: kube.Watching(patient(t))}
+	for i := range 40 {
+		w.names = append(w.names, fmt.Sprint("n", i))
+	}
+	w.Cluster, w.client = simulate(t, append(w.names, "other")...)
+	w.Add(kubesim.Workload{Name: "web", Replicas: 60})
+	prepare(w.Cluster)
+	w.look(w.ctx)
+	return w
+}
+
+func (w *watched) look(ctx context.Context) sight {
+	return sight{must(w.client.Nodes(ctx)), must(w.client.PodsOn(ctx, w.names))}
+}
+
+// change adds, alters and removes both nodes and pods, inside the pool and out.
+func (w *watched) change() {
+	w.Cordon("n1", true)
+	w.Leave(sim.Machine{NodeName: "n2"})
+	w.Join(sim.Machine{NodeName: "late"})
+	w.KillKubelet("n3")
+	w.Add(kubesim.Workload{Name: "inside", Node: "n4"}, kubesim.Workload{Name: "outside", Node: "other"})
+}
+
+// catchesUp waits until a watching read equals a plain one, and counts the whole lists that the former took.
+func (w *watched) catchesUp() (lists int) {
+	w.t.Helper()
+	anyOrder := cmp.Options{
+		cmpopts.SortSlices(func(a, b pool.Node) bool { return a.UID < b.UID }),
+		cmpopts.SortSlices(func(a, b workload.Pod) bool { return a.UID < b.UID }),
+	}
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		want := w.look(w.t.Context())
+		w.Record()
+		diff := cmp.Diff(want, w.look(w.ctx), anyOrder)
+		lists += len(slices.DeleteFunc(w.Requests(), func(r sim.Request) bool { return !strings.Contains(r.Query, "limit=500") }))
+		if diff == "" {
+			return lists
+		}
+		if time.Now().After(deadline) {
+			w.t.Fatalf("the watching read lags (-listed +watched):\n%s", diff)
+		}
+	}
+}
+
+func TestWatchingFollowsChangesWithoutListingAgain(t *testing.T) {
+	w := watch(t, func(*kubesim.Cluster) {})
+	w.change()
+	if lists := w.catchesUp(); lists > 0 {
+		t.Errorf("it listed %d times", lists)
+	}
+	w.names = append(w.names, "other")
+	if lists := w.catchesUp(); lists != 1 {
+		t.Errorf("a pool that grew took %d lists, want 1", lists)
+	}
+}
+
+func TestWatchingListsWhereItMayNotWatch(t *testing.T) {
+	w := watch(t, func(c *kubesim.Cluster) {
+		c.Deny("watch", "nodes")
+		c.Deny("watch", "pods")
+	})
+	w.change()
+	if lists := w.catchesUp(); lists == 0 {
+		t.Error("it caught up without a list")
+	}
+}
+
+func TestWatchingDoesNotHideALossOfAccess(t *testing.T) {
+	w := watch(t, func(*kubesim.Cluster) {})
+	w.Deny("list", "nodes")
+	w.Deny("list", "pods")
+	_, err := w.client.Nodes(w.ctx)
+	wantError(t, err, cloud.Permission, "list nodes")
+	_, err = w.client.PodsOn(w.ctx, w.names)
+	wantError(t, err, cloud.Permission, "list pods")
+}
