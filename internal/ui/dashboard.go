@@ -13,8 +13,10 @@ import (
 
 const (
 	// fleetPause gathers a burst of changes to the fleet into one redraw.
-	fleetPause     = 50 * time.Millisecond
-	operationsPace = time.Second
+	fleetPause = 50 * time.Millisecond
+	// restPerSnapshot keeps a very large fleet's snapshots to a tenth of a core.
+	restPerSnapshot = 9
+	operationsPace  = time.Second
 )
 
 // dashboard is what the screens share: the fleet and the operations as last read.
@@ -51,11 +53,13 @@ func (d *dashboard) followFleet() {
 			return nil
 		case <-d.Fleet.Changed():
 		}
+		began := time.Now()
 		pools := newSnapshot(d.Fleet.View())
+		pause := max(fleetPause, min(restPerSnapshot*time.Since(began), time.Second))
 		return func() {
 			d.pools = pools
 			d.list.arrange()
-			d.after(d.list, fleetPause, d.followFleet)
+			d.after(d.list, pause, d.followFleet)
 		}
 	})
 }

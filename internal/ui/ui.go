@@ -12,11 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"sync/atomic"
 	"syscall"
-
-	tea "github.com/charmbracelet/bubbletea"
-	"golang.org/x/term"
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/ops"
@@ -45,29 +41,14 @@ func show(ctx context.Context, getenv func(string) string, open func(*shell)) er
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	sh := newShell(ctx, newTheme(getenv))
-	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
-		sh.resize(width, height)
-	}
+	c := &console{shell: sh, in: os.Stdin, out: os.Stdout, changed: make(chan struct{}, 1)}
+	c.measure()
 	open(sh)
-
-	program := tea.NewProgram(sh, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithOutput(countedOutput{os.Stdout, &sh.written}))
-	defer context.AfterFunc(ctx, program.Quit)()
-	_, err := program.Run()
+	err := c.run(ctx)
 	sh.unfinished.Wait()
 	// A read from a terminal that has hung up can fail before the signal arrives.
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.EIO) {
 		return nil
 	}
 	return fmt.Errorf("terminal: %w", err)
-}
-
-// countedOutput counts frames as they leave, so that a screen can tell whether it has been seen.
-type countedOutput struct {
-	*os.File
-	frames *atomic.Int64
-}
-
-func (o countedOutput) Write(frame []byte) (int, error) {
-	o.frames.Add(1)
-	return o.File.Write(frame)
 }

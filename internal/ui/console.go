@@ -1,0 +1,199 @@
+package ui
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// frameGap is the least time between two frames.
+const frameGap = time.Second / 60
+
+const (
+	takeScreen    = ansi.SetModeAltScreenSaveCursor + ansi.HideCursor + ansi.SetModeBracketedPaste
+	releaseScreen = ansi.ResetModeBracketedPaste + ansi.ResetModeAltScreenSaveCursor + ansi.ShowCursor
+)
+
+// console puts a shell on the terminal, in place of Bubble Tea's renderer. That
+// one draws on a tick, which delays every frame and costs 1% of a core at rest.
+// This one draws when there is something new.
+type console struct {
+	*shell
+	in, out *os.File
+	changed chan struct{}
+
+	// next guards the newest frame. A slow link drops older ones, and never holds up a key.
+	next   sync.Mutex
+	frame  string
+	afresh bool // what the screen holds is not known
+
+	// tty guards the terminal's state.
+	tty    sync.Mutex
+	cooked *term.State // nil while the terminal is not ours
+	shown  []string
+}
+
+// run shows the shell until it quits or ctx ends.
+func (c *console) run(ctx context.Context) error {
+	if err := c.take(); err != nil {
+		return err
+	}
+	defer c.release()
+	// Bubble Tea would print a panic on the screen that is about to vanish.
+	program := tea.NewProgram(c, tea.WithInput(c.in), tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFilter(c.yield))
+	defer context.AfterFunc(ctx, program.Quit)()
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	c.measure()
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-resized:
+				program.Send(tea.ClearScreen())
+			case <-c.changed:
+				c.paint()
+				time.Sleep(frameGap)
+			}
+		}
+	}()
+	_, err := program.Run()
+	return err
+}
+
+func (c *console) take() (err error) {
+	c.tty.Lock()
+	defer c.tty.Unlock()
+	if c.cooked, err = term.MakeRaw(int(c.in.Fd())); err == nil {
+		c.send(takeScreen)
+	}
+	return err
+}
+
+func (c *console) release() {
+	c.tty.Lock()
+	defer c.tty.Unlock()
+	if c.cooked != nil {
+		c.send(releaseScreen)
+		_ = term.Restore(int(c.in.Fd()), c.cooked) // it fails only after a hang-up
+		c.cooked = nil
+	}
+}
+
+// send ignores errors: a terminal that has gone ends the program by signal, or by a failed read.
+func (c *console) send(text string) { _, _ = c.out.WriteString(text) }
+
+// yield gives the terminal back before Bubble Tea suspends the process.
+func (c *console) yield(_ tea.Model, msg tea.Msg) tea.Msg {
+	if _, suspending := msg.(tea.SuspendMsg); suspending {
+		c.release()
+	}
+	return msg
+}
+
+// measure reads the terminal's size.
+func (c *console) measure() {
+	if width, height, err := term.GetSize(int(c.out.Fd())); err == nil {
+		c.resize(width, height)
+	}
+}
+
+func (c *console) Init() tea.Cmd { return c.guard(c.shell.Init()) }
+
+func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	_, resumed := msg.(tea.ResumeMsg)
+	if resumed && c.take() != nil {
+		return c, tea.Quit
+	}
+	if resumed || msg == tea.ClearScreen() {
+		c.measure()
+		c.next.Lock()
+		c.afresh = true
+		c.next.Unlock()
+	}
+	_, cmd := c.shell.Update(msg)
+	return c, c.guard(cmd)
+}
+
+// guard leaves the terminal usable, and the trace readable, if a command panics.
+func (c *console) guard(cmd tea.Cmd) tea.Cmd {
+	if cmd == nil {
+		return nil
+	}
+	return func() tea.Msg {
+		returned := false
+		defer func() {
+			if !returned {
+				c.release()
+			}
+		}()
+		msg := cmd()
+		returned = true
+		batch, _ := msg.(tea.BatchMsg)
+		for i := range batch {
+			batch[i] = c.guard(batch[i])
+		}
+		return msg
+	}
+}
+
+// View hands the frame to paint, and nothing to Bubble Tea.
+func (c *console) View() string {
+	c.next.Lock()
+	defer c.next.Unlock()
+	if frame := c.shell.View(); frame != c.frame || c.afresh {
+		c.frame = frame
+		select {
+		case c.changed <- struct{}{}:
+		default:
+		}
+	}
+	return ""
+}
+
+func (c *console) paint() {
+	c.tty.Lock()
+	defer c.tty.Unlock()
+	if c.cooked == nil {
+		return
+	}
+	c.next.Lock()
+	lines := strings.Split(c.frame, "\n")
+	if c.afresh {
+		c.shown, c.afresh = nil, false
+	}
+	// Counted under the lock, so that it is never for a frame older than the shell's last.
+	c.written.Add(1)
+	c.next.Unlock()
+
+	c.send(repaint(c.shown, lines))
+	c.shown = lines
+}
+
+// repaint turns the lines shown into the lines wanted. None may reach the last column, where erasing would take its end.
+func repaint(shown, wanted []string) string {
+	var out strings.Builder
+	if len(shown) != len(wanted) {
+		out.WriteString(ansi.EraseEntireScreen)
+		shown = make([]string, len(wanted))
+	}
+	for i, text := range wanted {
+		if text != shown[i] {
+			out.WriteString(ansi.CursorPosition(1, i+1) + text + ansi.EraseLineRight)
+		}
+	}
+	return out.String()
+}
