@@ -34,7 +34,7 @@ type sight struct {
 	Pods  []workload.Pod
 }
 
-func watch(t *testing.T, prepare func(*kubesim.Cluster)) *watched {
+func startWatching(t *testing.T, prepare func(*kubesim.Cluster)) *watched {
 	w := &watched{t: t, ctx: kube.Watching(patient(t))}
 	for i := range 40 {
 		w.names = append(w.names, fmt.Sprint("n", i))
@@ -81,7 +81,7 @@ func (w *watched) catchesUp() (lists int) {
 }
 
 func TestWatchingFollowsChangesWithoutListingAgain(t *testing.T) {
-	w := watch(t, func(*kubesim.Cluster) {})
+	w := startWatching(t, func(*kubesim.Cluster) {})
 	w.change()
 	if lists := w.catchesUp(); lists > 0 {
 		t.Errorf("it listed %d times", lists)
@@ -93,7 +93,7 @@ func TestWatchingFollowsChangesWithoutListingAgain(t *testing.T) {
 }
 
 func TestWatchingListsWhereItMayNotWatch(t *testing.T) {
-	w := watch(t, func(c *kubesim.Cluster) {
+	w := startWatching(t, func(c *kubesim.Cluster) {
 		c.Deny("watch", "nodes")
 		c.Deny("watch", "pods")
 	})
@@ -104,7 +104,7 @@ func TestWatchingListsWhereItMayNotWatch(t *testing.T) {
 }
 
 func TestWatchingDoesNotHideALossOfAccess(t *testing.T) {
-	w := watch(t, func(*kubesim.Cluster) {})
+	w := startWatching(t, func(*kubesim.Cluster) {})
 	w.Deny("list", "nodes")
 	w.Deny("list", "pods")
 	_, err := w.client.Nodes(w.ctx)

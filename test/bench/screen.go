@@ -117,7 +117,10 @@ func keyToFrame(b *bench) []result {
 	)
 	screen, _ := b.open(b.poolctl(b.cachedDemo(b.sized(10_000))), demoRow)
 	var delays []seconds
-	for len(delays) < b.sized(200) {
+	for refreshes := 0; len(delays) < b.sized(200); refreshes++ {
+		if refreshes == 50 {
+			b.Fatalf("the refreshes end too soon: only %d keys fell within them", len(delays))
+		}
 		screen.AwaitGone(refreshing)
 		screen.Type("r")
 		screen.Await(refreshing)
