@@ -4,11 +4,7 @@ package cloud
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"time"
 
-	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -56,40 +52,6 @@ type Adapter interface {
 	Abort(context.Context, pool.Ref, pool.Write, Receipt) error
 }
 
-// Opener builds an adapter. It reads credentials from variables and files,
-// but makes no request and starts no process.
-type Opener func(Env) (Adapter, error)
-
-// Env is everything that an adapter may take from outside.
-type Env struct {
-	Account config.Account
-	Host
-	Client *Client
-}
-
-// Host is the user's environment, which tests and the demo replace.
-type Host struct {
-	Getenv func(string) string
-	Home   string
-}
-
-// Found is an account that the machine already has credentials for.
-type Found struct {
-	Name    string // a suggestion for the config
-	Source  string // where it was found, in words
-	Account config.Account
-	// Problem, in place of all the rest, tells of a file or entry that is there but cannot be used.
-	Problem error
-}
-
-// UnlessAbsent reports the failure to read a vendor's usual file, which most machines simply lack.
-func UnlessAbsent(err error) []Found {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return []Found{{Problem: err}}
-}
-
 // Identity says whom an adapter acts as, without any secret.
 type Identity struct {
 	// Endpoint is the URL that is contacted first.
@@ -102,46 +64,3 @@ type Identity struct {
 	// Temporary is set for credentials that will expire and not renew themselves.
 	Temporary bool
 }
-
-// Receipt is what a cloud said on taking a write. It is journalled.
-type Receipt struct {
-	Accepted  bool      `json:"accepted,omitempty"`
-	At        time.Time `json:"at,omitzero"` // by our clock, just before sending
-	RequestID string    `json:"request_id,omitempty"`
-	// Task is the cloud's task, job or order.
-	Task string `json:"task,omitempty"`
-	// PoolID is the id of a pool just created.
-	PoolID string `json:"pool_id,omitempty"`
-	// Mark is the adapter's own note of the state before the write.
-	Mark string `json:"mark,omitempty"`
-}
-
-// Progress is how far a write has come.
-type Progress struct {
-	Phase Phase
-	// Detail names what is awaited ("4 of 6 machines") or, on failure, what
-	// was got and the cloud's reason ("got 6 of 10: out of stock in zone a").
-	Detail string
-	// Kind classifies a failure: SoldOut, Quota or Other.
-	Kind Kind
-	// Shortfall counts the machines that a failure left missing.
-	Shortfall int
-	// PoolID is the id of the pool that a Create made, once it is seen.
-	PoolID string
-}
-
-// Phase is the stage that a write has reached.
-type Phase string
-
-// The phases.
-const (
-	// Unseen means that nothing shows the write to have arrived.
-	Unseen Phase = "unseen"
-	// Working means that it has arrived and its effect is not complete.
-	Working Phase = "working"
-	// Done means that its effect is observed: the machines run, or are gone.
-	// Where an Update moves the bounds past the size, that includes the machines.
-	Done Phase = "done"
-	// Failed means that it has arrived and will not complete.
-	Failed Phase = "failed"
-)

@@ -6,7 +6,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/textfile"
 )
 
@@ -31,17 +34,12 @@ const (
 	readAttempts = 4
 	// longestPause is the most that one call waits on a throttle; past it, the caller hears of it.
 	longestPause = 65 * time.Second
-	// MaxPages ends a listing that would never end by itself.
-	MaxPages = 1000
 )
 
-// ErrEndlessPaging refuses a listing that repeats itself or passes MaxPages.
-var ErrEndlessPaging = &Error{Kind: Unavailable, Message: "the listing does not end: its pages repeat or number over 1000", final: true}
-
-// Client is one account's way out. Adapters send through HTTP, and wrap each
+// Client is one account's way out. Adapters send through Do, and wrap each
 // request, signing included, in Read or Write.
 type Client struct {
-	// HTTP returns replies with their bodies already read, at most MaxReply bytes.
+	// HTTP is for a vendor's library. Its replies have their bodies already read, at most MaxReply bytes.
 	HTTP *http.Client
 
 	timing    Timing
@@ -106,6 +104,27 @@ func (c *Client) Hide(secrets ...string) {
 			c.secrets = append(c.secrets, secret)
 		}
 	}
+}
+
+// HideSecretsOf hides the values of the secret fields that w carries.
+func (c *Client) HideSecretsOf(w pool.Write) { c.Hide(slices.Collect(maps.Values(w.Secrets))...) }
+
+// Reply is a server's whole answer.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Do sends a request once, within Read or Write. A reply is no error, whatever its status.
+func (c *Client) Do(request *http.Request) (Reply, error) {
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return Reply{response.StatusCode, response.Header, body}, err
 }
 
 // Read runs a request that changes nothing, again after a transient failure.

@@ -46,6 +46,11 @@ func (k Kind) Advice() string {
 	}[k]
 }
 
+// State is the condition of a pool that a failure of this kind has stopped.
+func (k Kind) State() pool.State {
+	return cmp.Or(map[Kind]pool.State{SoldOut: pool.StateSoldOut, Quota: pool.StateQuota}[k], pool.StateFailed)
+}
+
 // Transient reports whether the same read may well succeed if it is repeated.
 func (k Kind) Transient() bool { return k == Throttled || k == Network || k == Unavailable }
 
@@ -129,3 +134,6 @@ func Unreadable(status int) *Error {
 	}
 	return Errorf(kind, "the reply (HTTP %d) is not the API's; a proxy may be in the way", status)
 }
+
+// Unsendable describes a request that could not be put together.
+func Unsendable(err error) *Error { return Errorf(Invalid, "cannot make the request: %v", err) }

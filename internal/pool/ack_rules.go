@@ -45,88 +45,79 @@ func ackSection() section {
 	}
 }
 
-// ackFindings collects the rules that a spec breaks.
-type ackFindings []Problem
-
-func (f *ackFindings) when(broken bool, path Path, format string, args ...any) {
-	if broken {
-		*f = append(*f, problemf(path, format, args...))
-	}
-}
-
 func ackRules(spec Spec, creating bool) []Problem {
-	var f ackFindings
+	var ps Problems
 	ack, autoscaled := Or(spec.ACK, ACK{}), Or(spec.Size.Autoscale, false)
-	f.when(len(spec.InstanceTypes) == 0, PathInstanceTypes, "is required")
-	f.when(len(ack.VSwitchIDs) == 0, "ack.vswitch_ids", "is required")
-	f.when(creating && ack.Billing.ChargeType == nil, "ack.billing.instance_charge_type", "is required")
-	f.when(autoscaled && spec.Size.Max == nil, PathMax, "is required with autoscaling: ACK's default of 0 would empty the pool")
+	ps.when(len(spec.InstanceTypes) == 0, PathInstanceTypes, "is required")
+	ps.when(len(ack.VSwitchIDs) == 0, "ack.vswitch_ids", "is required")
+	ps.when(creating && ack.Billing.ChargeType == nil, "ack.billing.instance_charge_type", "is required")
+	ps.when(autoscaled && spec.Size.Max == nil, PathMax, "is required with autoscaling: ACK's default of 0 would empty the pool")
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
-		f.when(len(key) > 64, PathLabels.Join(key), "ACK takes keys of at most 64 characters")
+		ps.when(len(key) > 64, PathLabels.Join(key), "ACK takes keys of at most 64 characters")
 	}
 	for _, key := range slices.Sorted(maps.Keys(ack.Tags)) {
 		path := Path("ack.tags").Join(key)
-		f.when(len([]rune(key)) > 128, path, "a key has at most 128 characters")
-		f.when(strings.HasPrefix(key, "aliyun") || strings.HasPrefix(key, "acs:"), path, "keys that start with aliyun or acs: are reserved")
+		ps.when(len([]rune(key)) > 128, path, "a key has at most 128 characters")
+		ps.when(strings.HasPrefix(key, "aliyun") || strings.HasPrefix(key, "acs:"), path, "keys that start with aliyun or acs: are reserved")
 	}
-	f.billing(ack)
-	f.disks(ack)
-	f.access(ack)
-	f.kubelet(ack.Kubelet)
-	return f
+	ps.checkACKBilling(ack)
+	ps.checkACKDisks(ack)
+	ps.checkACKAccess(ack)
+	ps.checkACKKubelet(ack.Kubelet)
+	return ps
 }
 
-func (f *ackFindings) billing(ack ACK) {
+func (ps *Problems) checkACKBilling(ack ACK) {
 	billing, strategy := ack.Billing, Or(ack.Spot.Strategy, "NoSpot")
 	if Or(billing.ChargeType, "") == "PrePaid" {
 		period, unit := Or(billing.Period, 0), Or(billing.PeriodUnit, "")
-		f.when(period == 0, "ack.billing.period", "is required for PrePaid")
-		f.when(unit == "", "ack.billing.period_unit", "is required for PrePaid")
-		f.when(unit == "Week" && period > 4, "ack.billing.period", "must be 1 to 4 weeks")
-		f.when(unit == "Month" && period > 9 && period%12 != 0, "ack.billing.period", "must be 1 to 9, 12, 24, 36, 48 or 60 months")
-		f.when(strategy != "NoSpot", "ack.spot.strategy", "spot instances cannot be PrePaid")
+		ps.when(period == 0, "ack.billing.period", "is required for PrePaid")
+		ps.when(unit == "", "ack.billing.period_unit", "is required for PrePaid")
+		ps.when(unit == "Week" && period > 4, "ack.billing.period", "must be 1 to 4 weeks")
+		ps.when(unit == "Month" && period > 9 && period%12 != 0, "ack.billing.period", "must be 1 to 9, 12, 24, 36, 48 or 60 months")
+		ps.when(strategy != "NoSpot", "ack.spot.strategy", "spot instances cannot be PrePaid")
 	} else {
-		f.when(Or(billing.AutoRenew, false), "ack.billing.auto_renew", "needs instance_charge_type PrePaid")
+		ps.when(Or(billing.AutoRenew, false), "ack.billing.auto_renew", "needs instance_charge_type PrePaid")
 	}
-	f.when(strategy == "SpotWithPriceLimit" && len(ack.Spot.PriceLimits) == 0, "ack.spot.price_limits", "is required for SpotWithPriceLimit")
+	ps.when(strategy == "SpotWithPriceLimit" && len(ack.Spot.PriceLimits) == 0, "ack.spot.price_limits", "is required for SpotWithPriceLimit")
 	for i, limit := range ack.Spot.PriceLimits {
-		f.when(limit.InstanceType == nil || limit.PriceLimit == nil, "ack.spot.price_limits", "item %d needs instance_type and price_limit", i+1)
+		ps.when(limit.InstanceType == nil || limit.PriceLimit == nil, "ack.spot.price_limits", "item %d needs instance_type and price_limit", i+1)
 	}
-	f.when(Or(ack.Spot.Compensate, false) && Or(ack.MultiAZPolicy, "") != "COST_OPTIMIZED",
+	ps.when(Or(ack.Spot.Compensate, false) && Or(ack.MultiAZPolicy, "") != "COST_OPTIMIZED",
 		"ack.spot.compensate_with_on_demand", "needs multi_az_policy COST_OPTIMIZED")
-	f.when(Or(ack.PrivatePool.MatchCriteria, "") == "Target" && ack.PrivatePool.ID == nil, "ack.private_pool.id", "is required for match_criteria Target")
+	ps.when(Or(ack.PrivatePool.MatchCriteria, "") == "Target" && ack.PrivatePool.ID == nil, "ack.private_pool.id", "is required for match_criteria Target")
 }
 
-func (f *ackFindings) disks(ack ACK) {
+func (ps *Problems) checkACKDisks(ack ACK) {
 	system := ack.SystemDisk
 	may := func(category string) bool {
 		return Or(system.Category, "") == category || slices.Contains(system.Categories, category)
 	}
-	f.when(system.PerformanceLevel != nil && !may("cloud_essd"), "ack.system_disk.performance_level", "needs category cloud_essd")
-	f.when(Or(system.ProvisionedIOPS, 0) > 0 && !may("cloud_auto"), "ack.system_disk.provisioned_iops", "needs category cloud_auto")
-	f.when(Or(system.Bursting, false) && !may("cloud_auto"), "ack.system_disk.bursting_enabled", "needs category cloud_auto")
+	ps.when(system.PerformanceLevel != nil && !may("cloud_essd"), "ack.system_disk.performance_level", "needs category cloud_essd")
+	ps.when(Or(system.ProvisionedIOPS, 0) > 0 && !may("cloud_auto"), "ack.system_disk.provisioned_iops", "needs category cloud_auto")
+	ps.when(Or(system.Bursting, false) && !may("cloud_auto"), "ack.system_disk.bursting_enabled", "needs category cloud_auto")
 	for i, disk := range ack.DataDisks {
 		category, tuned := Or(disk.Category, ""), Or(disk.ProvisionedIOPS, 0) > 0 || Or(disk.Bursting, false)
-		f.when(disk.PerformanceLevel != nil && category != "cloud_essd", "ack.data_disks", "item %d: performance_level needs category cloud_essd", i+1)
-		f.when(tuned && category != "cloud_auto", "ack.data_disks", "item %d: provisioned_iops and bursting_enabled need category cloud_auto", i+1)
+		ps.when(disk.PerformanceLevel != nil && category != "cloud_essd", "ack.data_disks", "item %d: performance_level needs category cloud_essd", i+1)
+		ps.when(tuned && category != "cloud_auto", "ack.data_disks", "item %d: provisioned_iops and bursting_enabled need category cloud_auto", i+1)
 	}
 }
 
-func (f *ackFindings) access(ack ACK) {
+func (ps *Problems) checkACKAccess(ack ACK) {
 	login, management := ack.Login, ack.Management
-	f.when(login.KeyName != nil && login.Password != nil, "ack.login.password", "excludes key_name: a pool has one login method")
-	f.when(Or(management.Enable, false) && login.KeyName == nil, "ack.login.key_name", "is required for a managed pool")
-	f.when(Or(ack.Security.HardeningOS, false) && Or(ack.Security.SOC, false), "ack.security.soc_enabled", "excludes hardening_os")
-	f.when(Or(ack.AutoScaling.BondEIP, false) && ack.Internet.ChargeType != nil, "ack.auto_scaling.is_bond_eip", "excludes ack.internet.charge_type")
-	f.when(Or(management.Surge, 0) > 0 && Or(management.SurgePercentage, 0) > 0, "ack.management.surge_percentage", "excludes surge")
+	ps.when(login.KeyName != nil && login.Password != nil, "ack.login.password", "excludes key_name: a pool has one login method")
+	ps.when(Or(management.Enable, false) && login.KeyName == nil, "ack.login.key_name", "is required for a managed pool")
+	ps.when(Or(ack.Security.HardeningOS, false) && Or(ack.Security.SOC, false), "ack.security.soc_enabled", "excludes hardening_os")
+	ps.when(Or(ack.AutoScaling.BondEIP, false) && ack.Internet.ChargeType != nil, "ack.auto_scaling.is_bond_eip", "excludes ack.internet.charge_type")
+	ps.when(Or(management.Surge, 0) > 0 && Or(management.SurgePercentage, 0) > 0, "ack.management.surge_percentage", "excludes surge")
 }
 
-func (f *ackFindings) kubelet(k ACKKubelet) {
+func (ps *Problems) checkACKKubelet(k ACKKubelet) {
 	below := func(a, b *int) bool { return a != nil && b != nil && *a < *b }
-	f.when(below(k.RegistryBurst, k.RegistryPullQPS), "ack.kubelet.registry_burst", "must be at least registry_pull_qps")
-	f.when(below(k.EventBurst, k.EventRecordQPS), "ack.kubelet.event_burst", "must be at least event_record_qps")
-	f.when(below(k.KubeAPIBurst, k.KubeAPIQPS), "ack.kubelet.kube_api_burst", "must be at least kube_api_qps")
-	f.when(k.ImageGCLow != nil && k.ImageGCHigh != nil && *k.ImageGCLow >= *k.ImageGCHigh,
+	ps.when(below(k.RegistryBurst, k.RegistryPullQPS), "ack.kubelet.registry_burst", "must be at least registry_pull_qps")
+	ps.when(below(k.EventBurst, k.EventRecordQPS), "ack.kubelet.event_burst", "must be at least event_record_qps")
+	ps.when(below(k.KubeAPIBurst, k.KubeAPIQPS), "ack.kubelet.kube_api_burst", "must be at least kube_api_qps")
+	ps.when(k.ImageGCLow != nil && k.ImageGCHigh != nil && *k.ImageGCLow >= *k.ImageGCHigh,
 		"ack.kubelet.image_gc_low_threshold_percent", "must be below image_gc_high_threshold_percent")
 }
 

@@ -48,17 +48,8 @@ func checkCCEPassword(text string) error {
 	return nil
 }
 
-// cceProblems collects the rules that are broken.
-type cceProblems []Problem
-
-func (ps *cceProblems) when(broken bool, path Path, format string, args ...any) {
-	if broken {
-		*ps = append(*ps, problemf(path, format, args...))
-	}
-}
-
 func cceRules(spec Spec, creating bool) []Problem {
-	var ps cceProblems
+	var ps Problems
 	c := Or(spec.CCE, CCE{})
 	ps.when(spec.Image == nil, PathImage, "is required")
 	ps.when(c.RootVolume.Type == nil, "cce.root_volume.type", "is required")
@@ -74,13 +65,13 @@ func cceRules(spec Spec, creating bool) []Problem {
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		ps.when(strings.HasPrefix(key, CCELabelPrefix), PathLabels.Join(key), "is a label that CCE sets itself")
 	}
-	ps.checkVolumes(c)
-	ps.checkScaleGroups(c.ScaleGroups)
-	ps.checkBilling(c.Billing)
+	ps.checkCCEVolumes(c)
+	ps.checkCCEScaleGroups(c.ScaleGroups)
+	ps.checkCCEBilling(c.Billing)
 	return ps
 }
 
-func (ps *cceProblems) checkVolumes(c CCE) {
+func (ps *Problems) checkCCEVolumes(c CCE) {
 	if size := c.RootVolume.Size; size != nil {
 		ps.when(*size < 40 || *size > 1024, "cce.root_volume.size", "must be 40 to 1024, not %d", *size)
 	}
@@ -89,7 +80,7 @@ func (ps *cceProblems) checkVolumes(c CCE) {
 	}
 }
 
-func (ps *cceProblems) checkScaleGroups(groups []CCEScaleGroup) {
+func (ps *Problems) checkCCEScaleGroups(groups []CCEScaleGroup) {
 	const path = "cce.scale_groups"
 	seen := map[string]bool{}
 	for i, g := range groups {
@@ -101,7 +92,7 @@ func (ps *cceProblems) checkScaleGroups(groups []CCEScaleGroup) {
 	}
 }
 
-func (ps *cceProblems) checkBilling(b CCEBilling) {
+func (ps *Problems) checkCCEBilling(b CCEBilling) {
 	if Or(b.Mode, CCEPayPerUse) != CCEPrepaid {
 		ps.when(b.Period != nil || b.PeriodUnit != nil, "cce.billing.period", "is only for prepaid billing")
 		return

@@ -15,6 +15,11 @@ type Change struct {
 	Secret bool `json:"secret,omitempty"`
 }
 
+// Move is the change of a size or a bound from one number to another.
+func Move(path Path, from, to int) Change {
+	return Change{Path: path, From: ValueOf(from), To: ValueOf(to), Effect: InPlace}
+}
+
 // String returns "path from -> to", safe for a terminal.
 func (c Change) String() string {
 	from, to := c.Texts()

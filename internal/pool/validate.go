@@ -22,6 +22,12 @@ func (p Problem) Error() string { return Clean(string(p.Path)) + ": " + p.Messag
 // Problems is every problem of a spec at once.
 type Problems []Problem
 
+func (ps *Problems) when(broken bool, path Path, format string, args ...any) {
+	if broken {
+		*ps = append(*ps, problemf(path, format, args...))
+	}
+}
+
 func (ps Problems) Error() string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {

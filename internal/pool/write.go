@@ -1,6 +1,6 @@
 package pool
 
-import "fmt"
+import "slices"
 
 // Verb is one kind of request to a cloud.
 type Verb string
@@ -51,6 +51,28 @@ type Secrets map[Path]string
 // Change returns the write's change to one field.
 func (w Write) Change(path Path) (Change, bool) { return Find(w.Changes, path) }
 
+// Counts returns both sides of the write's change to a number; ok is false when it sets none.
+func (w Write) Counts(path Path) (from, to int, ok bool) {
+	c, _ := w.Change(path)
+	from, _ = As[int](c.From)
+	to, ok = As[int](c.To)
+	return from, to, ok
+}
+
+// Touches reports whether the write changes a field at or under any of the paths.
+func (w Write) Touches(paths ...Path) bool {
+	return slices.ContainsFunc(w.Changes, func(c Change) bool { return slices.ContainsFunc(paths, c.Path.Under) })
+}
+
+// TargetIDs returns the id of each of the Targets, in order.
+func (w Write) TargetIDs() []string {
+	ids := make([]string, len(w.Targets))
+	for i, m := range w.Targets {
+		ids[i] = m.ID
+	}
+	return ids
+}
+
 // Value returns what the request must carry for c: its To, or the secret behind it.
 func (w Write) Value(c Change) Value {
 	if c.To == Hidden {
@@ -68,38 +90,4 @@ func (w Write) VisibleIn(spec Spec, accepted bool) bool {
 		}
 	}
 	return true
-}
-
-// Reviewer holds a cloud's rules. It is pure, so that plans can be.
-type Reviewer interface {
-	// Review splits w into one Write per request, in order, marks those that
-	// cannot safely repeat, and says what the operator should know first.
-	// p is the pool as it will be when w's turn comes; for Create, it has only
-	// its Ref and Cloud.
-	Review(p Pool, w Write) ([]Write, []Note)
-}
-
-// Note is something to read before confirming.
-type Note struct {
-	Level Level  `json:"level"`
-	Text  string `json:"text"`
-}
-
-// Level is how much a Note matters.
-type Level string
-
-// The levels.
-const (
-	Info    Level = "info"
-	Warning Level = "warning"
-	// Undrained says that the cloud will end pods without regard to their
-	// budgets; the plan then needs the same consent as any skipped drain.
-	Undrained Level = "undrained"
-	// Refusal stops the plan.
-	Refusal Level = "refusal"
-)
-
-// Notef formats a note.
-func Notef(level Level, format string, args ...any) Note {
-	return Note{level, fmt.Sprintf(format, args...)}
 }

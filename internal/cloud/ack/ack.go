@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
@@ -27,7 +26,7 @@ type adapter struct {
 	region        string
 	privateAccess bool
 	// owners remembers each task's pool, which listings leave out.
-	owners sync.Map
+	owners cloud.Memo[string]
 }
 
 var regionForm = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)+$`)
@@ -45,7 +44,7 @@ func Open(env cloud.Env) (cloud.Adapter, error) {
 	if !regionForm.MatchString(region) {
 		return nil, cloud.Errorf(cloud.Invalid, "%q is not a region id, such as cn-hangzhou", region)
 	}
-	api, err := newService(env.Client, cmp.Or(env.Account.Endpoint, "cs."+region+".aliyuncs.com"), "2015-12-15")
+	endpoint, err := cloud.ParseEndpoint("endpoint", cmp.Or(env.Account.Endpoint, "https://cs."+region+".aliyuncs.com"))
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +52,7 @@ func Open(env cloud.Env) (cloud.Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &adapter{api: api, keys: keys, region: region, privateAccess: env.Account.PrivateAccess}, nil
+	return &adapter{api: service{env.Client, endpoint, "2015-12-15"}, keys: keys, region: region, privateAccess: env.Account.PrivateAccess}, nil
 }
 
 func (a *adapter) Identity() cloud.Identity {

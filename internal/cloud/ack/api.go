@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,18 +19,6 @@ type service struct {
 	client  *cloud.Client
 	base    *url.URL
 	version string
-}
-
-// newService takes a URL or, as the vendor writes endpoints, a bare host.
-func newService(client *cloud.Client, endpoint, version string) (service, error) {
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "https://" + endpoint
-	}
-	base, err := url.Parse(strings.TrimRight(endpoint, "/"))
-	if err != nil || base.Host == "" || base.User != nil || base.RawQuery != "" || base.Scheme != "https" && base.Scheme != "http" {
-		return service{}, cloud.Errorf(cloud.Invalid, "an endpoint must be a host name or a plain URL, such as https://cs.cn-hangzhou.aliyuncs.com")
-	}
-	return service{client, base, version}, nil
 }
 
 // call is one request. It has a JSON body, a form or neither.
@@ -56,7 +41,7 @@ func (s service) exchange(ctx context.Context, c call, key accessKey) (json.RawM
 	}
 	request, err := http.NewRequestWithContext(ctx, c.method, s.base.String()+c.path, bytes.NewReader(body))
 	if err != nil {
-		return nil, cloud.Errorf(cloud.Invalid, "cannot form the request: %v", err)
+		return nil, cloud.Unsendable(err)
 	}
 	request.URL.RawQuery = canonicalQuery(c.query)
 	request.Header.Set("Accept", "application/json")
@@ -68,23 +53,18 @@ func (s service) exchange(ctx context.Context, c call, key accessKey) (json.RawM
 	if key.ID != "" {
 		sign(request, body, key)
 	}
-	reply, err := s.client.HTTP.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
+	reply, err := s.client.Do(request)
 	switch {
 	case err != nil:
 		return nil, err
-	case reply.StatusCode >= http.StatusMultipleChoices:
-		return nil, failure(c.action, reply, text)
-	case len(text) == 0 && c.action == "CancelTask":
+	case reply.Status >= http.StatusMultipleChoices:
+		return nil, failure(c.action, reply)
+	case len(reply.Body) == 0 && c.action == "CancelTask":
 		return nil, nil
-	case !gjson.ValidBytes(text) || !gjson.ParseBytes(text).IsObject():
-		return nil, cloud.Unreadable(reply.StatusCode)
+	case !gjson.ValidBytes(reply.Body) || !gjson.ParseBytes(reply.Body).IsObject():
+		return nil, cloud.Unreadable(reply.Status)
 	}
-	return text, nil
+	return reply.Body, nil
 }
 
 // read makes a call that changes nothing, and decodes its reply.
@@ -93,8 +73,13 @@ func read[T any](ctx context.Context, a *adapter, c call) (reply T, err error) {
 	if err != nil {
 		return reply, err
 	}
-	err = a.api.client.Read(ctx, func() error {
-		text, err := a.api.exchange(ctx, c, key)
+	return readAs[T](ctx, a.api, c, key)
+}
+
+// readAs is read for any service and key.
+func readAs[T any](ctx context.Context, s service, c call, key accessKey) (reply T, err error) {
+	err = s.client.Read(ctx, func() error {
+		text, err := s.exchange(ctx, c, key)
 		if err != nil {
 			return err
 		}
@@ -135,54 +120,4 @@ func (a *adapter) write(ctx context.Context, c call) (cloud.Receipt, error) {
 		return nil
 	})
 	return receipt, err
-}
-
-// paging holds a listing's names for its items, its summary and its two parameters.
-type paging struct{ items, summary, number, size string }
-
-var (
-	clusterPages = paging{"clusters", "page_info", "page_number", "page_size"}
-	taskPages    = paging{"tasks", "page_info", "page_number", "page_size"}
-	nodePages    = paging{"nodes", "page", "pageNumber", "pageSize"}
-)
-
-const pageSize = 100
-
-// list reads every page. An item that moves to the next page meanwhile counts once.
-func list[T interface{ key() string }](ctx context.Context, a *adapter, p paging, c call) ([]T, error) {
-	var all []T
-	seen := map[string]bool{}
-	c.query.Set(p.size, strconv.Itoa(pageSize))
-	for number, sent := 1, 0; number <= cloud.MaxPages; number++ {
-		c.query.Set(p.number, strconv.Itoa(number))
-		text, err := read[json.RawMessage](ctx, a, c)
-		if err != nil {
-			return nil, err
-		}
-		items, total := gjson.GetBytes(text, p.items), gjson.GetBytes(text, p.summary+".total_count")
-		if !items.Exists() && !total.Exists() {
-			return nil, lacking(c.action, p.items)
-		}
-		var page []T
-		if err := decode(c.action, []byte(cmp.Or(items.Raw, "null")), &page); err != nil {
-			return nil, err
-		}
-		before := len(all)
-		for _, item := range page {
-			if key := item.key(); key != "" && !seen[key] {
-				seen[key], all = true, append(all, item)
-			}
-		}
-		sent += len(page)
-		counted := total.Type == gjson.Number
-		switch {
-		case counted && sent >= int(total.Int()), !counted && len(page) < pageSize:
-			return all, nil
-		case len(page) == 0:
-			return nil, cloud.Errorf(cloud.Unavailable, "%s listed only %d of %d %s", c.action, sent, total.Int(), p.items)
-		case len(all) == before:
-			return nil, cloud.ErrEndlessPaging
-		}
-	}
-	return nil, cloud.ErrEndlessPaging
 }

@@ -2,7 +2,6 @@ package ack
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -24,14 +23,6 @@ var (
 	unseen = cloud.Progress{Phase: cloud.Unseen}
 	done   = cloud.Progress{Phase: cloud.Done}
 )
-
-func working(format string, args ...any) cloud.Progress {
-	return cloud.Progress{Phase: cloud.Working, Detail: pool.Clean(fmt.Sprintf(format, args...))}
-}
-
-func failed(format string, args ...any) cloud.Progress {
-	return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: pool.Clean(fmt.Sprintf(format, args...))}
-}
 
 func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
 	if flaw := targetsFlaw(w); flaw != "" {
@@ -75,13 +66,13 @@ func (q inquiry) progress(ctx context.Context) (cloud.Progress, error) {
 func (q inquiry) byTask() cloud.Progress {
 	switch {
 	case q.task.failed():
-		progress := failed("%s", q.task.reason())
+		progress := cloud.Failedf("%s", q.task.reason())
 		progress.Kind = q.task.kind()
 		return progress
 	case q.task.State == "paused":
-		return working("task %s is paused; resume it in ACK's console", q.task.ID)
+		return cloud.Workingf("task %s is paused; resume it in ACK's console", q.task.ID)
 	case q.task.unfinished():
-		return working("task %s is %s", q.task.ID, q.task.State)
+		return cloud.Workingf("task %s is %s", q.task.ID, q.task.State)
 	}
 	return unseen
 }
@@ -102,7 +93,7 @@ func (q inquiry) modified(ctx context.Context) (cloud.Progress, error) {
 	case q.task.failed() || q.task.unfinished():
 		return q.byTask(), nil
 	case n.state() == pool.StateUpdating:
-		return working("the pool is %s", n.phase()), nil
+		return cloud.Workingf("the pool is %s", n.phase()), nil
 	}
 	return done, nil
 }
@@ -118,17 +109,17 @@ func shows(spec pool.Spec, w pool.Write, accepted bool) bool {
 
 // sizeAsked returns the numbers of machines that w, which spec shows, waits for.
 func sizeAsked(w pool.Write, spec pool.Spec) (least, most int, sized bool) {
-	if desired := pool.Or(spec.Size.Desired, 0); touches(w, pool.PathDesired) {
+	if desired := pool.Or(spec.Size.Desired, 0); w.Touches(pool.PathDesired) {
 		return desired, desired, true
 	}
-	if !pool.Or(spec.Size.Autoscale, false) || !touches(w, "size") {
+	if !pool.Or(spec.Size.Autoscale, false) || !w.Touches("size") {
 		return 0, 0, false
 	}
 	least, most = 0, math.MaxInt
-	if touches(w, pool.PathMin, pool.PathAutoscale) {
+	if w.Touches(pool.PathMin, pool.PathAutoscale) {
 		least = pool.Or(spec.Size.Min, least)
 	}
-	if touches(w, pool.PathMax, pool.PathAutoscale) {
+	if w.Touches(pool.PathMax, pool.PathAutoscale) {
 		most = pool.Or(spec.Size.Max, most)
 	}
 	return least, most, true
@@ -143,13 +134,13 @@ func (q inquiry) sized(ctx context.Context, n nodePool, least, most int) cloud.P
 	want := min(max(got, least), most)
 	switch {
 	case !known:
-		return working("ACK does not say how many machines there are")
+		return cloud.Workingf("ACK does not say how many machines there are")
 	case q.task.failed() && got < want:
 		return shortfall(got, want, &q.task)
 	case q.task.failed() && q.task.kind() == cloud.Other:
 		return q.byTask() // a shortage of machines that this write did not ask for is not its failure
 	case n.busy() || q.task.unfinished():
-		return working("%d of %s", max(got-pool.Or(n.count("initial_nodes"), 0), 0), pool.Count(want, "machine"))
+		return cloud.Workingf("%d of %s", max(got-pool.Or(n.count("initial_nodes"), 0), 0), pool.Count(want, "machine"))
 	case got == want:
 		return done
 	case got < want:
@@ -159,32 +150,29 @@ func (q inquiry) sized(ctx context.Context, n nodePool, least, most int) cloud.P
 			return shortfall(got, want, fault)
 		}
 	case !q.receipt.Accepted:
-		return failed("%s remain, not %d", pool.Count(got, "machine"), want)
+		return cloud.Failedf("%s remain, not %d", pool.Count(got, "machine"), want)
 	}
-	return working("%d of %s", got, pool.Count(want, "machine"))
+	return cloud.Workingf("%d of %s", got, pool.Count(want, "machine"))
 }
 
 func shortfall(got, want int, fault *task) cloud.Progress {
-	progress := failed("got %d of %d: ACK gives no reason", got, want)
-	if fault != nil {
-		progress = failed("got %d of %d: %s", got, want, fault.reason())
-		progress.Kind = fault.kind()
+	if fault == nil {
+		return cloud.FellShort(got, want, cloud.Other, "ACK gives no reason")
 	}
-	progress.Shortfall = want - got
-	return progress
+	return cloud.FellShort(got, want, fault.kind(), fault.reason())
 }
 
 func (q inquiry) removed(ctx context.Context) (cloud.Progress, error) {
-	present, staying, err := q.staying(ctx, q.ref, q.w.Targets)
+	present, staying, err := q.staying(ctx, q.ref, q.w.TargetIDs())
 	switch {
 	case err != nil:
 		return unseen, err
 	case len(present) > 0 && q.task.failed():
-		return failed("%d of %s left: %s", len(present), pool.Count(len(q.w.Targets), "machine"), q.task.reason()), nil
+		return cloud.Failedf("%d of %s left: %s", len(present), pool.Count(len(q.w.Targets), "machine"), q.task.reason()), nil
 	case len(staying) > 0:
 		return q.byTask(), nil
 	case len(present) > 0:
-		return working("%s still to go", pool.Count(len(present), "machine")), nil
+		return cloud.Workingf("%s still to go", pool.Count(len(present), "machine")), nil
 	}
 	n, err := q.readPool(ctx, q.ref)
 	if err != nil {
@@ -193,9 +181,9 @@ func (q inquiry) removed(ctx context.Context) (cloud.Progress, error) {
 	size, _ := q.w.Change(pool.PathDesired)
 	switch {
 	case n.busy() || q.task.unfinished():
-		return working("the machines are gone, and the pool is %s", n.phase()), nil
+		return cloud.Workingf("the machines are gone, and the pool is %s", n.phase()), nil
 	case q.receipt.Task != "" && !n.autoscaled() && !q.w.Replace && size.From != size.To && n.spec().Get(pool.PathDesired) == size.From:
-		return failed("the machines are gone, but ACK kept the desired size at %s and replaces them", size.From), nil
+		return cloud.Failedf("the machines are gone, but ACK kept the desired size at %s and replaces them", size.From), nil
 	}
 	return done, nil
 }
@@ -215,7 +203,7 @@ func (q inquiry) created(ctx context.Context) (cloud.Progress, error) {
 	}
 	progress := q.sized(ctx, pools[i], least, math.MaxInt)
 	if progress.Phase == cloud.Done && pools[i].state() == pool.StateFailed {
-		progress = failed("the new pool's state is %s", pools[i].phase())
+		progress = cloud.Failedf("the new pool's state is %s", pools[i].phase())
 	}
 	progress.PoolID = pools[i].id()
 	return progress, nil
@@ -231,15 +219,15 @@ func (q inquiry) deleted(ctx context.Context) (cloud.Progress, error) {
 	case q.task.failed():
 		return q.byTask(), nil
 	case n.state() == pool.StateDeleting:
-		return working("the pool is being deleted"), nil
+		return cloud.Workingf("the pool is being deleted"), nil
 	case n.phase() == "delete_failed" && !q.task.unfinished():
-		return failed("ACK could not delete the pool"), nil
+		return cloud.Failedf("ACK could not delete the pool"), nil
 	}
 	return q.byTask(), nil
 }
 
 func (q inquiry) attached(ctx context.Context) (cloud.Progress, error) {
-	nodes, err := q.present(ctx, q.ref, q.w.Targets)
+	nodes, err := q.present(ctx, q.ref, q.w.TargetIDs())
 	if err != nil {
 		return unseen, err
 	}
@@ -249,7 +237,7 @@ func (q inquiry) attached(ctx context.Context) (cloud.Progress, error) {
 		case pool.MachineRunning:
 			running++
 		case pool.MachineFailed:
-			return failed("%s did not join: %s", m.ID, m.Reason), nil
+			return cloud.Failedf("%s did not join: %s", m.ID, m.Reason), nil
 		default:
 		}
 	}
@@ -258,24 +246,7 @@ func (q inquiry) attached(ctx context.Context) (cloud.Progress, error) {
 	}
 	n, err := q.readPool(ctx, q.ref)
 	if running < len(nodes) || n.busy() || q.task.unfinished() {
-		return working("%d of %s", running, pool.Count(len(nodes), "machine")), err
+		return cloud.Workingf("%d of %s", running, pool.Count(len(nodes), "machine")), err
 	}
 	return done, err
-}
-
-// upgraded goes by tasks alone, since ACK's node list has no versions.
-func (q inquiry) upgraded(ctx context.Context) (cloud.Progress, error) {
-	if q.task.ID == "" {
-		last, err := q.history(q.ref).lastUpgrade(ctx, q.ref.ID)
-		if last == nil || last.ID == q.receipt.Mark {
-			return unseen, err
-		}
-		if q.task = *last; q.receipt.Mark == "" && !last.unfinished() {
-			return unseen, nil // it may be any earlier upgrade
-		}
-	}
-	if q.task.succeeded() {
-		return done, nil
-	}
-	return q.byTask(), nil
 }

@@ -3,7 +3,6 @@ package ack
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -14,13 +13,13 @@ import (
 const poolNotFound = "ErrorNodePoolNotFound"
 
 // failure reads an error reply, whose keys come in either letter case.
-func failure(action string, reply *http.Response, text []byte) *cloud.Error {
+func failure(action string, reply cloud.Reply) *cloud.Error {
 	var body struct{ Code, Message, RequestID string }
-	if json.Unmarshal(text, &body) != nil || body.Code == "" {
-		return cloud.Unreadable(reply.StatusCode)
+	if json.Unmarshal(reply.Body, &body) != nil || body.Code == "" {
+		return cloud.Unreadable(reply.Status)
 	}
 	failed := &cloud.Error{
-		Kind: cmp.Or(kindOf(body.Code), cloud.KindOfStatus(reply.StatusCode)), Code: body.Code, Message: body.Message,
+		Kind: cmp.Or(kindOf(body.Code), cloud.KindOfStatus(reply.Status)), Code: body.Code, Message: body.Message,
 		RequestID: cmp.Or(body.RequestID, reply.Header.Get("x-acs-request-id")),
 	}
 	switch {

@@ -102,9 +102,9 @@ func (a *adapter) markLeaving(ctx context.Context, ref pool.Ref, nodes []node) e
 
 // present returns those of the targets that are in the pool. It asks by id, a
 // page at a time, so that none can slip between two pages and pass for gone.
-func (a *adapter) present(ctx context.Context, ref pool.Ref, targets []pool.Machine) ([]node, error) {
+func (a *adapter) present(ctx context.Context, ref pool.Ref, targetIDs []string) ([]node, error) {
 	var found []node
-	for ids := range slices.Chunk(idsOf(targets), pageSize) {
+	for ids := range slices.Chunk(targetIDs, pageSize) {
 		nodes, err := a.listNodes(ctx, ref, url.Values{"instanceIds": {strings.Join(ids, ",")}})
 		if err != nil {
 			return nil, err
@@ -115,17 +115,9 @@ func (a *adapter) present(ctx context.Context, ref pool.Ref, targets []pool.Mach
 }
 
 // staying returns those of the targets that are present, and those of them that are not leaving.
-func (a *adapter) staying(ctx context.Context, ref pool.Ref, targets []pool.Machine) (present, staying []node, err error) {
-	if present, err = a.present(ctx, ref, targets); err == nil && len(present) > 0 {
+func (a *adapter) staying(ctx context.Context, ref pool.Ref, targetIDs []string) (present, staying []node, err error) {
+	if present, err = a.present(ctx, ref, targetIDs); err == nil && len(present) > 0 {
 		err = a.markLeaving(ctx, ref, present)
 	}
 	return present, slices.DeleteFunc(slices.Clone(present), func(n node) bool { return n.State == "removing" }), err
-}
-
-func idsOf(machines []pool.Machine) []string {
-	ids := make([]string, len(machines))
-	for i, m := range machines {
-		ids[i] = m.ID
-	}
-	return ids
 }

@@ -153,15 +153,14 @@ func (a *adapter) describe(ctx context.Context, ref pool.Ref, n nodePool, histor
 	case err != nil:
 		p.Status.Facts = append(p.Status.Facts, pool.Fact{Name: "tasks", Value: "cannot be read: " + err.Error()})
 	case fault != nil:
-		p.Status.Reason = fault.reason()
-		p.Status.State = cmp.Or(map[cloud.Kind]pool.State{cloud.SoldOut: pool.StateSoldOut, cloud.Quota: pool.StateQuota}[fault.kind()], pool.StateFailed)
+		p.Status.State, p.Status.Reason = fault.kind().State(), fault.reason()
 	}
 	return p
 }
 
 func (n nodePool) facts() (facts []pool.Fact) {
-	if created, err := time.Parse(time.RFC3339, n.Get("nodepool_info.created").Str); err == nil {
-		facts = append(facts, pool.Fact{Name: "created", Value: created.UTC().Format(time.RFC3339)})
+	if created := parseTime(n.Get("nodepool_info.created").Str); !created.IsZero() {
+		facts = append(facts, pool.Fact{Name: "created", Value: created.Format(time.RFC3339)})
 	}
 	for _, kind := range []string{"initial", "removing", "failed", "offline"} {
 		if count := pool.Or(n.count(kind+"_nodes"), 0); count > 0 {

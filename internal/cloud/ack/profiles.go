@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"gopkg.in/ini.v1"
 
 	"example.com/poolctl/internal/cloud"
-	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/textfile"
 )
@@ -63,7 +61,7 @@ func (p profile) key() accessKey {
 }
 
 func variable(host cloud.Host, name string) string {
-	return strings.TrimSpace(host.Getenv("ALIBABA_CLOUD_" + name))
+	return host.Variable("ALIBABA_CLOUD_" + name)
 }
 
 // findProfile picks one identity. A profile that is named and missing is an
@@ -185,41 +183,4 @@ func (f *profileFile) parseINI(text []byte) error {
 		})
 	}
 	return nil
-}
-
-// Discover lists the identities that the machine's variables and files hold.
-func Discover(host cloud.Host) []cloud.Found {
-	var found []cloud.Found
-	add := func(p profile, account config.Account) {
-		account.Cloud, account.Region = cloudName, strings.ToLower(cmp.Or(p.Region, variable(host, "REGION_ID")))
-		name := "ack-" + account.Region
-		if p.Name != "" && p.Name != "default" {
-			name = "ack-" + p.Name
-		}
-		found = append(found, cloud.Found{Name: strings.TrimSuffix(name, "-"), Source: p.source(), Account: account})
-	}
-	if p, set := fromVariables(host); set {
-		add(p, config.Account{})
-	}
-	var taken []string
-	for _, path := range usualFiles(host) {
-		file, err := readProfiles(path)
-		if err != nil {
-			found = append(found, cloud.UnlessAbsent(err)...)
-			continue
-		}
-		for _, listed := range file.Profiles {
-			p, err := file.find(listed.Name)
-			if err != nil {
-				continue
-			}
-			account := config.Account{Profile: p.Name}
-			if slices.Contains(taken, p.Name) {
-				account.CredentialsFile = path
-			}
-			taken = append(taken, p.Name)
-			add(p, account)
-		}
-	}
-	return found
 }

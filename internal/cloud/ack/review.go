@@ -1,7 +1,6 @@
 package ack
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,20 +9,14 @@ import (
 
 // review gathers what Review has to say.
 type review struct {
-	p     pool.Pool
-	notes []pool.Note
-}
-
-func (r *review) note(when bool, level pool.Level, format string, args ...any) {
-	if when {
-		r.notes = append(r.notes, pool.Note{Level: level, Text: pool.Clean(fmt.Sprintf(format, args...))})
-	}
+	p pool.Pool
+	pool.Notes
 }
 
 func (*adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 	for _, why := range []string{p.Caps.Refuse[w.Verb], targetsFlaw(w)} {
 		if why != "" {
-			return nil, []pool.Note{{Level: pool.Refusal, Text: why}}
+			return nil, pool.Refuse("%s", why)
 		}
 	}
 	r, writes := review{p: p}, []pool.Write{w}
@@ -46,7 +39,7 @@ func (*adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 		writes[0].Once = pool.Or(w.Options.UseReplace, false)
 		r.upgrade(w)
 	}
-	return writes, r.notes
+	return writes, r.Notes
 }
 
 func section(spec pool.Spec) pool.ACK { return pool.Or(spec.ACK, pool.ACK{}) }
@@ -61,7 +54,7 @@ func (r *review) existing() int {
 
 func (r *review) resize(w pool.Write) {
 	after := r.p.Spec.With(w.Changes...)
-	r.note(autoscaled(after), pool.Refusal, "ACK refuses a desired size on an autoscaled pool; move its bounds instead")
+	r.AddIf(autoscaled(after), pool.Refusal, "ACK refuses a desired size on an autoscaled pool; move its bounds instead")
 	r.moves(after, pool.Or(after.Size.Desired, 0)-r.existing())
 }
 
@@ -70,7 +63,7 @@ func (r *review) moves(spec pool.Spec, by int) {
 	settings := section(spec)
 	if by >= 0 {
 		r.buys(spec, by)
-		r.note(by > 0 && pool.Or(settings.Node.Unschedulable, false), pool.Warning, "new nodes join cordoned, since ack.node.unschedulable is set")
+		r.AddIf(by > 0 && pool.Or(settings.Node.Unschedulable, false), pool.Warning, "new nodes join cordoned, since ack.node.unschedulable is set")
 		return
 	}
 	order := "newest first"
@@ -80,9 +73,9 @@ func (r *review) moves(spec pool.Spec, by int) {
 	case "COST_OPTIMIZED":
 		order = "dearest first"
 	}
-	r.note(true, pool.Undrained, "ACK picks the %s to remove, %s, and goes ahead even where draining fails", pool.Count(-by, "machine"), order)
-	r.note(prepaid(spec), pool.Warning, stillBilled)
-	r.note(pool.Or(settings.ScalingPolicy, "") == "recycle", pool.Info, "the machines are stopped rather than released, and their disks go on costing")
+	r.Add(pool.Undrained, "ACK picks the %s to remove, %s, and goes ahead even where draining fails", pool.Count(-by, "machine"), order)
+	r.AddIf(prepaid(spec), pool.Warning, stillBilled)
+	r.AddIf(pool.Or(settings.ScalingPolicy, "") == "recycle", pool.Info, "the machines are stopped rather than released, and their disks go on costing")
 }
 
 const stillBilled = "subscription machines leave the pool but are not released: they go on costing until they expire or are refunded"
@@ -93,17 +86,17 @@ func (r *review) buys(spec pool.Spec, machines int) {
 	if pool.Or(billing.AutoRenew, false) {
 		term += ", renewed automatically"
 	}
-	r.note(machines > 0 && prepaid(spec), pool.Warning, "this is a purchase: %s for %s", pool.Count(machines, "subscription machine"), term)
+	r.AddIf(machines > 0 && prepaid(spec), pool.Warning, "this is a purchase: %s for %s", pool.Count(machines, "subscription machine"), term)
 }
 
 // update splits off the kubelet's configuration, which has a call of its own.
 func (r *review) update(w pool.Write) (writes []pool.Write) {
 	before, after := r.p.Spec, r.p.Spec.With(w.Changes...)
 	spot := func(spec pool.Spec) bool { return strings.HasPrefix(pool.Or(section(spec).Spot.Strategy, ""), "Spot") }
-	r.note(spot(before) != spot(after), pool.Refusal, "ACK cannot move a pool between spot and regular instances; create another pool")
-	r.note(autoscaled(after) && touches(w, pool.PathDesired), pool.Refusal, "ACK refuses a desired size on an autoscaled pool")
-	r.note(!prepaid(before) && prepaid(after), pool.Warning, "each new machine will be a subscription, bought as it is added")
-	r.note(touches(w, "ack.management") && pool.Or(section(after).Management.Enable, false),
+	r.AddIf(spot(before) != spot(after), pool.Refusal, "ACK cannot move a pool between spot and regular instances; create another pool")
+	r.AddIf(autoscaled(after) && w.Touches(pool.PathDesired), pool.Refusal, "ACK refuses a desired size on an autoscaled pool")
+	r.AddIf(!prepaid(before) && prepaid(after), pool.Warning, "each new machine will be a subscription, bought as it is added")
+	r.AddIf(w.Touches("ack.management") && pool.Or(section(after).Management.Enable, false),
 		pool.Info, "ACK may drain and restart managed nodes in the cluster's maintenance window")
 	r.bounds(w, after)
 	r.existingNodes(w, after)
@@ -112,8 +105,8 @@ func (r *review) update(w pool.Write) (writes []pool.Write) {
 	isKubelet := func(c pool.Change) bool { return c.Path.Under(kubeletGroup) }
 	settings.Changes = slices.DeleteFunc(slices.Clone(w.Changes), isKubelet)
 	kubelet.Changes = slices.DeleteFunc(slices.Clone(w.Changes), func(c pool.Change) bool { return !isKubelet(c) })
-	r.note(len(kubelet.Changes) > 0, pool.Warning, "ACK restarts the kubelet of every node, in batches")
-	r.note(touches(w, "ack.kubelet.kube_reserved", "ack.kubelet.system_reserved", "ack.kubelet.eviction_hard", "ack.kubelet.eviction_soft"),
+	r.AddIf(len(kubelet.Changes) > 0, pool.Warning, "ACK restarts the kubelet of every node, in batches")
+	r.AddIf(w.Touches("ack.kubelet.kube_reserved", "ack.kubelet.system_reserved", "ack.kubelet.eviction_hard", "ack.kubelet.eviction_soft"),
 		pool.Warning, "reserving more, or a stricter threshold, can make kubelets evict pods")
 	return slices.DeleteFunc([]pool.Write{settings, kubelet}, func(w pool.Write) bool { return len(w.Changes) == 0 })
 }
@@ -121,26 +114,26 @@ func (r *review) update(w pool.Write) (writes []pool.Write) {
 func (r *review) bounds(w pool.Write, after pool.Spec) {
 	least, most, sized := sizeAsked(w, after)
 	if !sized {
-		r.note(touches(w, pool.PathMin, pool.PathMax), pool.Info, "the bounds have no effect while autoscaling is off")
+		r.AddIf(w.Touches(pool.PathMin, pool.PathMax), pool.Info, "the bounds have no effect while autoscaling is off")
 		return
 	}
-	r.note(autoscaled(after) && after.Size.Max == nil, pool.Refusal, "autoscaling needs size.max: ACK's default of 0 would empty the pool")
+	r.AddIf(autoscaled(after) && after.Size.Max == nil, pool.Refusal, "autoscaling needs size.max: ACK's default of 0 would empty the pool")
 	r.moves(after, min(max(r.existing(), least), most)-r.existing())
 }
 
 func (r *review) existingNodes(w pool.Write, after pool.Spec) {
-	if !touches(w, pool.PathLabels, pool.PathTaints) || r.existing() == 0 {
+	if !w.Touches(pool.PathLabels, pool.PathTaints) || r.existing() == 0 {
 		return
 	}
 	if !pool.Or(w.Options.UpdateNodes, false) {
-		r.note(true, pool.Info, "existing nodes keep their labels and taints; update_nodes changes them too")
+		r.Add(pool.Info, "existing nodes keep their labels and taints; update_nodes changes them too")
 		return
 	}
-	r.note(true, pool.Info, "existing nodes get the labels and taints too; ACK may leave dropped ones on them")
+	r.Add(pool.Info, "existing nodes get the labels and taints too; ACK may leave dropped ones on them")
 	for _, taint := range after.Taints {
 		evicts, isNew := taint.Effect == pool.NoExecute, !slices.Contains(r.p.Spec.Taints, taint)
-		r.note(evicts && isNew, pool.Undrained, "taint %s evicts the pods that do not tolerate it, whatever their budgets", taint)
-		r.note(evicts && !isNew, pool.Warning, "taint %s evicts pods from any node that does not have it yet", taint)
+		r.AddIf(evicts && isNew, pool.Undrained, "taint %s evicts the pods that do not tolerate it, whatever their budgets", taint)
+		r.AddIf(evicts && !isNew, pool.Warning, "taint %s evicts pods from any node that does not have it yet", taint)
 	}
 }
 
@@ -149,36 +142,32 @@ func (r *review) remove(w pool.Write) []pool.Write {
 	spec := r.p.Spec
 	size, known := r.p.Size()
 	left := max(size-len(w.Targets), 0)
-	r.note(slices.ContainsFunc(w.Targets, func(m pool.Machine) bool { return m.Prepaid }), pool.Warning, stillBilled)
+	r.AddIf(slices.ContainsFunc(w.Targets, func(m pool.Machine) bool { return m.Prepaid }), pool.Warning, stillBilled)
 	if autoscaled(spec) {
 		below := left < pool.Or(spec.Size.Min, 0)
-		r.note(below, pool.Info, "ACK adds machines to keep the minimum of %d", pool.Or(spec.Size.Min, 0))
-		r.note(w.Replace && !below, pool.Warning, "the autoscaler replaces these machines only when pods need them")
+		r.AddIf(below, pool.Info, "ACK adds machines to keep the minimum of %d", pool.Or(spec.Size.Min, 0))
+		r.AddIf(w.Replace && !below, pool.Warning, "the autoscaler replaces these machines only when pods need them")
 		return []pool.Write{w}
 	}
 	if !w.Replace || !known {
 		return []pool.Write{w}
 	}
 	r.buys(spec, len(w.Targets))
-	w.Replace, w.Changes = false, []pool.Change{move(pool.PathDesired, size, left)}
-	return []pool.Write{w, {Verb: pool.Resize, Changes: []pool.Change{move(pool.PathDesired, left, size)}}}
-}
-
-func move(path pool.Path, from, to int) pool.Change {
-	return pool.Change{Path: path, From: pool.ValueOf(from), To: pool.ValueOf(to), Effect: pool.InPlace}
+	w.Replace, w.Changes = false, []pool.Change{pool.Move(pool.PathDesired, size, left)}
+	return []pool.Write{w, {Verb: pool.Resize, Changes: []pool.Change{pool.Move(pool.PathDesired, left, size)}}}
 }
 
 func (r *review) create(w pool.Write) {
 	spec, name := specOf(w), r.p.Ref.Name
 	if f, err := pool.Lookup(pool.Fields(cloudName), "ack.name"); err == nil {
 		err = f.Check(pool.ValueOf(name))
-		r.note(err != nil, pool.Refusal, "a pool's name %v", err)
+		r.AddIf(err != nil, pool.Refusal, "a pool's name %v", err)
 	}
 	given := pool.Or(section(spec).Name, name)
-	r.note(given != name, pool.Refusal, "ack.name is %q, but the new pool is %q; leave ack.name out", given, name)
+	r.AddIf(given != name, pool.Refusal, "ack.name is %q, but the new pool is %q; leave ack.name out", given, name)
 	size := spec.Size.Desired
 	if autoscaled(spec) {
-		r.note(size != nil, pool.Info, "an autoscaled pool starts at its minimum, so size.desired is not sent")
+		r.AddIf(size != nil, pool.Info, "an autoscaled pool starts at its minimum, so size.desired is not sent")
 		size = spec.Size.Min
 	}
 	r.moves(spec, pool.Or(size, 0))
@@ -186,30 +175,30 @@ func (r *review) create(w pool.Write) {
 
 // delete first lowers a minimum, which would leave the pool in delete_failed.
 func (r *review) delete(w pool.Write) []pool.Write {
-	r.note(prepaid(r.p.Spec), pool.Warning, stillBilled)
+	r.AddIf(prepaid(r.p.Spec), pool.Warning, stillBilled)
 	if least := pool.Or(r.p.Spec.Size.Min, 0); autoscaled(r.p.Spec) && least > 0 {
-		return []pool.Write{{Verb: pool.Update, Changes: []pool.Change{move(pool.PathMin, least, 0)}}, w}
+		return []pool.Write{{Verb: pool.Update, Changes: []pool.Change{pool.Move(pool.PathMin, least, 0)}}, w}
 	}
 	return []pool.Write{w}
 }
 
 func (r *review) attach(w pool.Write) {
 	const most = 100
-	ids := idsOf(w.Targets)
-	r.note(len(ids) > most, pool.Refusal, "ACK attaches at most %d instances at a time", most)
+	ids := w.TargetIDs()
+	r.AddIf(len(ids) > most, pool.Refusal, "ACK attaches at most %d instances at a time", most)
 	for _, id := range ids {
-		r.note(!strings.HasPrefix(id, "i-"), pool.Refusal, "%q is not an ECS instance id, which starts with i-", id)
+		r.AddIf(!strings.HasPrefix(id, "i-"), pool.Refusal, "%q is not an ECS instance id, which starts with i-", id)
 	}
-	r.note(true, pool.Warning, "ACK erases the system disk of %s", pool.Few(ids))
-	r.note(pool.Or(w.Options.FormatDisk, false), pool.Warning, "format_disk also erases a data disk of each")
-	r.note(true, pool.Info, "a pool with attached instances cannot be autoscaled, and removing one may not release it")
+	r.Add(pool.Warning, "ACK erases the system disk of %s", pool.Few(ids))
+	r.AddIf(pool.Or(w.Options.FormatDisk, false), pool.Warning, "format_disk also erases a data disk of each")
+	r.Add(pool.Info, "a pool with attached instances cannot be autoscaled, and removing one may not release it")
 }
 
 func (r *review) upgrade(w pool.Write) {
 	options := w.Options.ACKOptions
 	pauses := pool.Or(options.PausePolicy, "NotPause") != "NotPause"
-	r.note(pauses && options.BatchInterval != nil, pool.Refusal, "batch_interval needs pause_policy NotPause")
-	r.note(pauses, pool.Warning, "the upgrade pauses until it is resumed in ACK's console")
-	r.note(pool.Or(options.UseReplace, false), pool.Warning, "ACK drains each node and erases its system disk; a drain that takes over 30 minutes ends the upgrade")
-	r.note(true, pool.Info, "the pool cannot be scaled in meanwhile, and cancelling stops only later batches")
+	r.AddIf(pauses && options.BatchInterval != nil, pool.Refusal, "batch_interval needs pause_policy NotPause")
+	r.AddIf(pauses, pool.Warning, "the upgrade pauses until it is resumed in ACK's console")
+	r.AddIf(pool.Or(options.UseReplace, false), pool.Warning, "ACK drains each node and erases its system disk; a drain that takes over 30 minutes ends the upgrade")
+	r.Add(pool.Info, "the pool cannot be scaled in meanwhile, and cancelling stops only later batches")
 }

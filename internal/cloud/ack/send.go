@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/cloud/wire"
@@ -23,7 +20,7 @@ const (
 )
 
 func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	a.api.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	a.api.client.HideSecretsOf(w)
 	if flaw := targetsFlaw(w); flaw != "" {
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "%s", flaw)
 	}
@@ -60,17 +57,13 @@ func targetsFlaw(w pool.Write) string {
 		return ""
 	case len(w.Targets) == 0:
 		return "no machine is named, which ACK would take to mean all of them"
-	case slices.Contains(idsOf(w.Targets), ""):
+	case slices.Contains(w.TargetIDs(), ""):
 		return "a machine's instance id is not known"
 	}
 	return ""
 }
 
-func touches(w pool.Write, groups ...pool.Path) bool {
-	return slices.ContainsFunc(w.Changes, func(c pool.Change) bool { return slices.ContainsFunc(groups, c.Path.Under) })
-}
-
-func changesKubelet(w pool.Write) bool { return w.Verb == pool.Update && touches(w, kubeletGroup) }
+func changesKubelet(w pool.Write) bool { return w.Verb == pool.Update && w.Touches(kubeletGroup) }
 
 // wholeObjects are replaced rather than merged, so one field takes the rest along.
 var wholeObjects = map[pool.Path][]pool.Path{
@@ -82,16 +75,16 @@ var wholeObjects = map[pool.Path][]pool.Path{
 func (a *adapter) modify(ctx context.Context, ref pool.Ref, live nodePool, w pool.Write) (cloud.Receipt, error) {
 	body := pool.Value("{}")
 	for place, groups := range wholeObjects {
-		if was := live.Get(string(place)); was.IsObject() && touches(w, groups...) {
+		if was := live.Get(string(place)); was.IsObject() && w.Touches(groups...) {
 			body = body.WithAt(place, pool.Value(was.Raw))
 		}
 	}
-	if touches(w, pool.PathLabels, pool.PathTaints) {
+	if w.Touches(pool.PathLabels, pool.PathTaints) {
 		body = body.WithAt("update_nodes", pool.ValueOf(pool.Or(w.Options.UpdateNodes, false)))
 	}
 	patched, err := wire.Patch(cloudName, []byte(body), []byte(live.Raw), w, wire.WithZero)
 	if err != nil {
-		return cloud.Receipt{}, cloud.AsError(err)
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
 	return a.write(ctx, call{action: "ModifyClusterNodePool", method: http.MethodPut, path: poolPath(ref), body: patched})
 }
@@ -107,7 +100,7 @@ type rollingPolicy struct {
 func (a *adapter) modifyKubelet(ctx context.Context, ref pool.Ref, live nodePool, w pool.Write) (cloud.Receipt, error) {
 	patched, err := wire.Patch(cloudName, []byte(live.Raw), []byte(live.Raw), w, wire.WithNull)
 	if err != nil {
-		return cloud.Receipt{}, cloud.AsError(err)
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
 	document := pool.Value(patched)
 	for _, f := range pool.Fields(cloudName) {
@@ -122,12 +115,12 @@ func (a *adapter) modifyKubelet(ctx context.Context, ref pool.Ref, live nodePool
 
 // remove leaves the desired size to ACK, which lowers it by itself.
 func (a *adapter) remove(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	_, nodes, err := a.staying(ctx, ref, w.Targets)
+	_, nodes, err := a.staying(ctx, ref, w.TargetIDs())
 	if err != nil {
 		return cloud.Receipt{}, err
 	}
 	if len(nodes) == 0 {
-		return cloud.Receipt{Accepted: true, At: time.Now()}, nil
+		return cloud.NothingToSend(), nil
 	}
 	var ids []string
 	for _, n := range nodes {
@@ -143,7 +136,7 @@ func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	})
 	body, err := wire.Patch(cloudName, []byte(pool.Unset.WithAt("nodepool_info.name", pool.ValueOf(ref.Name))), nil, w, wire.WithZero)
 	if err != nil {
-		return cloud.Receipt{}, cloud.AsError(err)
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
 	return a.write(ctx, call{action: "CreateClusterNodePool", method: http.MethodPost, path: clusterPath(ref) + "/nodepools", body: body})
 }
@@ -164,15 +157,15 @@ func (a *adapter) delete(ctx context.Context, ref pool.Ref) (cloud.Receipt, erro
 }
 
 func (a *adapter) attach(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	joined, err := a.present(ctx, ref, w.Targets)
+	joined, err := a.present(ctx, ref, w.TargetIDs())
 	if err != nil {
 		return cloud.Receipt{}, err
 	}
-	ids := slices.DeleteFunc(idsOf(w.Targets), func(id string) bool {
+	ids := slices.DeleteFunc(w.TargetIDs(), func(id string) bool {
 		return slices.ContainsFunc(joined, func(n node) bool { return n.ID == id })
 	})
 	if len(ids) == 0 {
-		return cloud.Receipt{Accepted: true, At: time.Now()}, nil
+		return cloud.NothingToSend(), nil
 	}
 	body := pool.ValueOf(struct {
 		Instances  []string `json:"instances"`
@@ -180,65 +173,4 @@ func (a *adapter) attach(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 		KeepName   bool     `json:"keep_instance_name"`
 	}{ids, pool.Or(w.Options.FormatDisk, false), pool.Or(w.Options.KeepInstanceName, true)})
 	return a.write(ctx, call{action: "AttachInstancesToNodePool", method: http.MethodPost, path: poolPath(ref) + "/attach", body: json.RawMessage(body)})
-}
-
-type upgradeRequest struct {
-	Version       string        `json:"kubernetes_version"`
-	NodeNames     []string      `json:"node_names"`
-	UseReplace    bool          `json:"use_replace"`
-	Image         string        `json:"image_id,omitempty"`
-	RollingPolicy rollingPolicy `json:"rolling_policy"`
-}
-
-// upgrade marks its receipt with the pool's previous upgrade, by which Check
-// can tell this one's task should the reply be lost.
-func (a *adapter) upgrade(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	request, err := a.upgradeRequest(ctx, ref, w)
-	if err != nil {
-		return cloud.Receipt{}, err
-	}
-	previous, err := a.history(ref).lastUpgrade(ctx, ref.ID)
-	if err != nil {
-		return cloud.Receipt{}, err
-	}
-	body := json.RawMessage(pool.ValueOf(request))
-	receipt, err := a.write(ctx, call{action: "UpgradeClusterNodepool", method: http.MethodPost, path: poolPath(ref) + "/upgrade", body: body})
-	receipt.Mark = pool.Or(previous, task{ID: "none"}).ID
-	return receipt, err
-}
-
-func (a *adapter) upgradeRequest(ctx context.Context, ref pool.Ref, w pool.Write) (upgradeRequest, error) {
-	options := w.Options.ACKOptions
-	request := upgradeRequest{
-		Version: strings.TrimPrefix(w.Version, "v"), UseReplace: pool.Or(options.UseReplace, false),
-		RollingPolicy: rollingPolicy{options.MaxParallelism, options.BatchInterval, cmp.Or(options.PausePolicy, new("NotPause"))},
-	}
-	nodes, err := a.present(ctx, ref, w.Targets)
-	if err != nil {
-		return request, err
-	}
-	for _, n := range nodes {
-		if n.Name != "" {
-			request.NodeNames = append(request.NodeNames, n.Name)
-		}
-	}
-	if request.NodeNames == nil {
-		return request, cloud.Errorf(cloud.Invalid, "none of the machines to upgrade is a node of the pool")
-	}
-	// ACK's versions end in a build of its own, which a user need not know.
-	if !strings.Contains(request.Version, "-") {
-		cluster, err := read[clusterReply](ctx, a, get("DescribeClusterDetail", clusterPath(ref), nil))
-		if err != nil {
-			return request, err
-		}
-		if request.Version == "" || strings.HasPrefix(cluster.Version, request.Version+"-") || strings.HasPrefix(cluster.Version, request.Version+".") {
-			request.Version = cluster.Version
-		}
-	}
-	if request.UseReplace {
-		live, err := a.readPool(ctx, ref)
-		request.Image = live.Get("scaling_group.image_id").Str
-		return request, err
-	}
-	return request, nil
 }

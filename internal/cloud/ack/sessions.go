@@ -31,8 +31,8 @@ func newSTS(env cloud.Env, p profile) (sts, error) {
 			host = "sts-vpc." + region + ".aliyuncs.com"
 		}
 	}
-	api, err := newService(env.Client, cmp.Or(env.Account.AuthEndpoint, host), "2015-04-01")
-	return sts{api, p}, err
+	endpoint, err := cloud.ParseEndpoint("auth_endpoint", cmp.Or(env.Account.AuthEndpoint, "https://"+host))
+	return sts{service{env.Client, endpoint, "2015-04-01"}, p}, err
 }
 
 func (s sts) parameters() url.Values {
@@ -77,14 +77,7 @@ func (s sts) assumeRoleWithOIDC(ctx context.Context) (accessKey, error) {
 }
 
 func (s sts) issue(ctx context.Context, c call, key accessKey) (accessKey, error) {
-	var reply struct{ Credentials accessKey }
-	err := s.client.Read(ctx, func() error {
-		text, err := s.exchange(ctx, c, key)
-		if err != nil {
-			return err
-		}
-		return decode(c.action, text, &reply)
-	})
+	reply, err := readAs[struct{ Credentials accessKey }](ctx, s.service, c, key)
 	if err != nil && !cloud.KindOf(err).Transient() {
 		// Without the role nothing can be read, so polling must stop as for a bad key.
 		refused := *cloud.AsError(err)
@@ -151,7 +144,7 @@ func (m metadata) fetch(ctx context.Context, method, path, header, value string)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, m.base+path, nil)
 	if err != nil {
-		return "", cloud.Errorf(cloud.Invalid, "cannot form the request: %v", err)
+		return "", cloud.Unsendable(err)
 	}
 	request.Header.Set(header, value)
 	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)

@@ -14,6 +14,7 @@ import (
 	"github.com/alibabacloud-go/darabonba-openapi/v2/utils"
 	"github.com/alibabacloud-go/tea/dara"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/cloud/cloudtest"
 	"example.com/poolctl/internal/config"
 )
@@ -39,7 +40,7 @@ func TestSignatureMatchesTheVendorsSigner(t *testing.T) {
 		fmt.Fprint(w, "{}")
 	}))
 	defer server.Close()
-	api := must(newService(cloudtest.Env(t, config.Account{}, nil).Client, server.URL, "2015-12-15"))(t)
+	api := service{cloudtest.Env(t, config.Account{}, nil).Client, must(cloud.ParseEndpoint("endpoint", server.URL))(t), "2015-12-15"}
 	for _, c := range []call{
 		get("Plain", "/api/v1/clusters", nil),
 		get("Odd", "/clusters/"+escape("a b*~+/ü"), url.Values{"b": {"x y*~+/=&ü"}, "a": {""}, "Z": {"1"}, "a.b": {"2"}}),

@@ -4,22 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/auth/signer"
-	"github.com/huaweicloud/huaweicloud-sdk-go-v3/core/request"
 	"github.com/tidwall/gjson"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
 )
+
+const requestIDHeader = "X-Request-Id"
 
 // call is one request. Its path lies under the project's.
 type call struct {
@@ -35,12 +32,6 @@ func inCluster(ref pool.Ref, rest ...string) []string {
 
 func inPool(ref pool.Ref, rest ...string) []string {
 	return append(inCluster(ref, "nodepools", ref.ID), rest...)
-}
-
-type reply struct {
-	status    int
-	requestID string
-	body      []byte
 }
 
 // read makes a call that changes nothing. A reply without the key is not the
@@ -59,8 +50,8 @@ func (a *adapter) readURL(ctx context.Context, c call, target *url.URL, project,
 		if err != nil {
 			return err
 		}
-		if document = gjson.ParseBytes(r.body); !gjson.ValidBytes(r.body) || !document.Get(key).Exists() {
-			return cloud.Unreadable(r.status)
+		if document = gjson.ParseBytes(r.Body); !gjson.ValidBytes(r.Body) || !document.Get(key).Exists() {
+			return cloud.Unreadable(r.Status)
 		}
 		return nil
 	})
@@ -89,10 +80,10 @@ func (a *adapter) write(ctx context.Context, c call) (receipt cloud.Receipt, doc
 	receipt.At = time.Now()
 	err = a.client.Write(func() error {
 		r, err := a.exchange(ctx, c, target, project)
-		if err == nil && len(bytes.TrimSpace(r.body)) > 0 && !gjson.ValidBytes(r.body) {
-			return cloud.Unreadable(r.status)
+		if err == nil && len(bytes.TrimSpace(r.Body)) > 0 && !gjson.ValidBytes(r.Body) {
+			return cloud.Unreadable(r.Status)
 		}
-		receipt.RequestID, document = r.requestID, gjson.ParseBytes(r.body)
+		receipt.RequestID, document = r.Header.Get(requestIDHeader), gjson.ParseBytes(r.Body)
 		return err
 	})
 	receipt.Accepted = err == nil
@@ -133,72 +124,19 @@ func (a *adapter) project(ctx context.Context) (string, error) {
 	return ids[0].Str, nil
 }
 
-func (a *adapter) exchange(ctx context.Context, c call, target *url.URL, project string) (reply, error) {
+func (a *adapter) exchange(ctx context.Context, c call, target *url.URL, project string) (cloud.Reply, error) {
 	req, err := http.NewRequestWithContext(ctx, cmp.Or(c.method, http.MethodGet), target.String(), bytes.NewReader(c.body))
 	if err == nil {
 		err = a.keys.sign(req, project, c.body, time.Now())
 	}
 	if err != nil {
-		return reply{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+		return cloud.Reply{}, cloud.Unsendable(err)
 	}
-	response, err := a.client.HTTP.Do(req)
-	if err != nil {
-		return reply{}, err
-	}
-	defer response.Body.Close()
-	r := reply{status: response.StatusCode, requestID: response.Header.Get("X-Request-Id")}
-	if r.body, err = io.ReadAll(response.Body); err == nil && r.status/100 != 2 {
-		failure := r.failure()
-		failure.RetryAfter, _ = time.ParseDuration(response.Header.Get("Retry-After") + "s") // it is fractional, and mostly absent
+	r, err := a.client.Do(req)
+	if err == nil && r.Status/100 != 2 {
+		failure := failureOf(r)
+		failure.RetryAfter, _ = time.ParseDuration(r.Header.Get("Retry-After") + "s") // it is fractional, and mostly absent
 		return r, failure
 	}
 	return r, err
-}
-
-func (k credentials) sign(req *http.Request, project string, body []byte, now time.Time) error {
-	unsigned := request.NewHttpRequestBuilder().
-		WithEndpoint(req.URL.Scheme+"://"+req.URL.Host).WithMethod(req.Method).WithPath(req.URL.Path).
-		WithBody("", string(body)).AddHeaderParam("Host", req.URL.Host)
-	for key, values := range req.URL.Query() {
-		// The signer silently skips a value that is not wrapped like this.
-		unsigned.AddQueryParam(key, reflect.ValueOf(values[0]))
-	}
-	for name, value := range map[string]string{
-		"Content-Type": "application/json", "X-Project-Id": project, "X-Security-Token": k.token,
-		signer.HeaderXDate: now.UTC().Format(signer.BasicDateFormat),
-	} {
-		if value != "" {
-			req.Header.Set(name, value)
-			unsigned.AddHeaderParam(name, value)
-		}
-	}
-	signed, err := signer.Sign(unsigned.Build(), k.access, k.secret)
-	req.Header.Set("Authorization", signed[signer.HeaderAuthorization])
-	return err
-}
-
-var kindOfCode = map[string]cloud.Kind{
-	"CCE.01400008": cloud.Quota, "CCE.01400009": cloud.Quota, "CCE.01400010": cloud.Quota, "CCE.01400011": cloud.Quota,
-	"CCE.01400012": cloud.Quota, "CCE.01400013": cloud.Quota, "CCE.01400014": cloud.Quota,
-	"CCE.01400021": cloud.SoldOut, "CCE_CM.0021": cloud.SoldOut,
-	"CCE.01403006": cloud.Busy, "CCE.01409002": cloud.Busy, "CCE.01429002": cloud.Busy,
-	// The gateway's 404 is for a route; it does not say that a pool or a node is gone.
-	"APIGW.0101": cloud.Invalid, "APIG.0101": cloud.Invalid,
-}
-
-// failure reads the error forms of CCE, of its gateway and of IAM.
-func (r reply) failure() *cloud.Error {
-	body := gjson.ParseBytes(r.body)
-	text := func(path string) string { return body.Get(path).String() }
-	specific, general := text("error_code"), text("errorCode")
-	code := cmp.Or(specific, general, text("error.code"))
-	if code == "" || !json.Valid(r.body) {
-		return cloud.Unreadable(r.status)
-	}
-	return &cloud.Error{
-		Kind:      cmp.Or(kindOfCode[specific], kindOfCode[general], cloud.KindOfStatus(r.status)),
-		Message:   cmp.Or(text("message"), text("error_msg"), text("errorMessage"), text("error.message")),
-		Code:      code,
-		RequestID: cmp.Or(r.requestID, text("request_id")),
-	}
 }

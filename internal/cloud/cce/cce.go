@@ -58,12 +58,12 @@ func Open(env cloud.Env) (cloud.Adapter, error) {
 }
 
 func regionFromEnv(host cloud.Host) string {
-	region := cmp.Or(host.Getenv("HUAWEICLOUD_SDK_REGION"), host.Getenv("HW_REGION_NAME"))
+	region := host.Variable("HUAWEICLOUD_SDK_REGION", "HW_REGION_NAME")
 	// Any OpenStack sets OS_REGION_NAME; only the keys beside it show whose it is.
 	if region == "" && host.Getenv(otcVariables.access) != "" {
-		region = host.Getenv("OS_REGION_NAME")
+		region = host.Variable("OS_REGION_NAME")
 	}
-	return strings.ToLower(strings.TrimSpace(region))
+	return strings.ToLower(region)
 }
 
 func isOTCRegion(region string) bool { return region == "eu-de" || region == "eu-nl" }
@@ -87,8 +87,8 @@ func locate(account config.Account, host cloud.Host) (s site, err error) {
 		}
 		endpoint, iam = "https://cce."+s.domain(), cmp.Or(iam, "https://iam."+s.domain())
 	}
-	if s.endpoint, err = parseEndpoint("endpoint", endpoint); err == nil && iam != "" {
-		s.iam, err = parseEndpoint("auth_endpoint", strings.TrimSuffix(strings.TrimSuffix(iam, "/"), "/v3"))
+	if s.endpoint, err = cloud.ParseEndpoint("endpoint", endpoint); err == nil && iam != "" {
+		s.iam, err = cloud.ParseEndpoint("auth_endpoint", strings.TrimSuffix(strings.TrimSuffix(iam, "/"), "/v3"))
 	}
 	return s, err
 }
@@ -101,17 +101,6 @@ func (s site) domain() string {
 		return s.region + ".myhuaweicloud.eu"
 	}
 	return s.region + ".myhuaweicloud.com"
-}
-
-func parseEndpoint(key, text string) (*url.URL, error) {
-	if !strings.Contains(text, "://") {
-		text = "https://" + text
-	}
-	u, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, cloud.Errorf(cloud.Invalid, "%s must be a URL such as https://host, with no user or password", key)
-	}
-	return u, nil
 }
 
 func (a *adapter) Identity() cloud.Identity {

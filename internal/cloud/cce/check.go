@@ -3,7 +3,6 @@ package cce
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,14 +14,6 @@ var (
 	unseen = cloud.Progress{Phase: cloud.Unseen}
 	done   = cloud.Progress{Phase: cloud.Done}
 )
-
-func working(format string, args ...any) cloud.Progress {
-	return cloud.Progress{Phase: cloud.Working, Detail: pool.Clean(fmt.Sprintf(format, args...))}
-}
-
-func failed(format string, args ...any) cloud.Progress {
-	return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: pool.Clean(fmt.Sprintf(format, args...))}
-}
 
 func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
 	switch w.Verb {
@@ -43,7 +34,7 @@ func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt
 }
 
 func (a *adapter) checkResize(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
-	from, to, _ := sizes(w)
+	from, to, _ := w.Counts(pool.PathDesired)
 	p, err := a.readPool(ctx, ref)
 	if err != nil {
 		return unseen, err
@@ -55,7 +46,7 @@ func (a *adapter) checkResize(ctx context.Context, ref pool.Ref, w pool.Write, r
 	// An unpaid order is Working, never Failed, so that nothing places a second one.
 	if order, unpaid := p.unpaidOrder(); unpaid && to > from {
 		if target == to || target+p.total(func(g groupStatus) int { return g.unpaid }) == to || receipt.Task == order {
-			return working("%s", awaitingPayment(order)), nil
+			return cloud.Workingf("%s", awaitingPayment(order)), nil
 		}
 	}
 	switch {
@@ -63,7 +54,7 @@ func (a *adapter) checkResize(ctx context.Context, ref pool.Ref, w pool.Write, r
 	case !receipt.Accepted || target == pool.Or(before.Target, from):
 		return unseen, nil
 	case to < from || target < to:
-		return failed("someone else has since set the size to %d", target), nil
+		return cloud.Failedf("someone else has since set the size to %d", target), nil
 	}
 	return a.progressTowards(ctx, ref, p, from, to, receipt)
 }
@@ -76,9 +67,9 @@ func (a *adapter) progressTowards(ctx context.Context, ref pool.Ref, p *nodePool
 		case overtaken && pool.Or(p.active, have-p.creating) >= to:
 			return done, nil
 		case p.deleting > 0 || have > to && !overtaken:
-			return working("%s still to go", pool.Count(p.deleting+max(have-to, 0), "node")), nil
+			return cloud.Workingf("%s still to go", pool.Count(p.deleting+max(have-to, 0), "node")), nil
 		case p.creating > 0 && to >= from:
-			return working("%d of %s", have-p.creating, pool.Count(to, "node")), nil
+			return cloud.Workingf("%d of %s", have-p.creating, pool.Count(to, "node")), nil
 		case have < to:
 			return p.shortOf(have, to, receipt), nil
 		case to < from || pool.Or(p.active, -1) >= to:
@@ -98,7 +89,7 @@ func (p *nodePool) judgeNodes(nodes []node, from, to int, receipt cloud.Receipt)
 		return p.shortOf(len(nodes), to, receipt)
 	}
 	if len(nodes) > pool.Or(p.target, to) {
-		return working("%s still to go", pool.Count(len(nodes)-to, "node"))
+		return cloud.Workingf("%s still to go", pool.Count(len(nodes)-to, "node"))
 	}
 	slices.SortStableFunc(nodes, func(a, b node) int { return a.created.Compare(b.created) })
 	var broken, awaited []string
@@ -112,10 +103,10 @@ func (p *nodePool) judgeNodes(nodes []node, from, to int, receipt cloud.Receipt)
 	got := len(nodes) - len(broken) - len(awaited)
 	switch {
 	case awaited != nil:
-		return working("%d of %s; waiting for %s", got, pool.Count(to, "node"), pool.Few(awaited))
+		return cloud.Workingf("%d of %s; waiting for %s", got, pool.Count(to, "node"), pool.Few(awaited))
 	case broken != nil:
-		progress := failed("got %d of %d: CCE could not install %s", got, to, pool.Few(broken))
-		progress.Shortfall = len(broken)
+		progress := cloud.FellShort(got, to, cloud.Other, "CCE could not install "+pool.Few(broken))
+		progress.Shortfall = len(broken) // an autoscaler may have added to the nodes asked for
 		return progress
 	}
 	return done
@@ -126,12 +117,10 @@ func (p *nodePool) shortOf(have, want int, receipt cloud.Receipt) cloud.Progress
 	f, before := p.fault(), markOf(receipt)
 	old := f == before.Fault && have == pool.Or(before.Current, have) && time.Since(receipt.At) < settle
 	if f.State == "" || old {
-		return working("%d of %s", have, pool.Count(want, "node"))
+		return cloud.Workingf("%d of %s", have, pool.Count(want, "node"))
 	}
-	progress := failed("got %d of %d: %s", have, want, f.Reason)
-	progress.Shortfall = want - have
-	progress.Kind = cmp.Or(map[pool.State]cloud.Kind{pool.StateSoldOut: cloud.SoldOut, pool.StateQuota: cloud.Quota}[f.State], cloud.Other)
-	return progress
+	kind := cmp.Or(map[pool.State]cloud.Kind{pool.StateSoldOut: cloud.SoldOut, pool.StateQuota: cloud.Quota}[f.State], cloud.Other)
+	return cloud.FellShort(have, want, kind, f.Reason)
 }
 
 func (a *adapter) checkUpdate(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
@@ -145,8 +134,8 @@ func (a *adapter) checkUpdate(ctx context.Context, ref pool.Ref, w pool.Write, r
 			return unseen, nil
 		}
 	}
-	if p.refreshingNodes() && (touches(w, pool.PathLabels) || touches(w, pool.PathTaints) || touches(w, "cce.tags")) {
-		return working("CCE is updating the existing nodes"), nil
+	if p.refreshingNodes() && w.Touches(pool.PathLabels, pool.PathTaints, "cce.tags") {
+		return cloud.Workingf("CCE is updating the existing nodes"), nil
 	}
 	return done, nil
 }
@@ -202,7 +191,7 @@ func (a *adapter) checkLowered(ctx context.Context, ref pool.Ref, gone pool.Mach
 		return unseen, err
 	}
 	if p.target != nil && *p.target == *before.Target && !pool.Or(p.spec().Size.Autoscale, false) {
-		return failed("%s is gone, but the size is still %d, so CCE will replace it", gone.Label(), *p.target), nil
+		return cloud.Failedf("%s is gone, but the size is still %d, so CCE will replace it", gone.Label(), *p.target), nil
 	}
 	return done, nil
 }
@@ -223,9 +212,9 @@ func (a *adapter) whileDeleting(ctx context.Context, name string, shown bool, re
 	j, err := a.readJob(ctx, receipt.Task)
 	switch {
 	case err == nil && j.phase == "Failed":
-		return failed("CCE could not delete %s: %s", name, j.reason)
+		return cloud.Failedf("CCE could not delete %s: %s", name, j.reason)
 	case shown || receipt.Task != "":
-		return working("%s is being deleted", name)
+		return cloud.Workingf("%s is being deleted", name)
 	}
 	return unseen
 }
@@ -252,11 +241,11 @@ func (a *adapter) checkCreate(ctx context.Context, ref pool.Ref, w pool.Write, r
 	}
 	wanted, spec := pool.Or(w.Spec, pool.Spec{}), p.spec()
 	if p.id != receipt.PoolID && (p.phase == "Deleting" || !slices.Equal(wanted.InstanceTypes, spec.InstanceTypes)) {
-		return failed("another pool is named %s", p.name), nil
+		return cloud.Failedf("another pool is named %s", p.name), nil
 	}
 	var progress cloud.Progress
 	if order, unpaid := p.unpaidOrder(); unpaid {
-		progress = working("%s", awaitingPayment(order))
+		progress = cloud.Workingf("%s", awaitingPayment(order))
 	} else {
 		// An autoscaler may already have moved the size.
 		size := pool.Or(wanted.Size.Desired, 0)
@@ -267,46 +256,4 @@ func (a *adapter) checkCreate(ctx context.Context, ref pool.Ref, w pool.Write, r
 	}
 	progress.PoolID = p.id
 	return progress, err
-}
-
-// checkUpgrade follows the job. Without one, only a node that is being reset,
-// or that was outdated and no longer is, shows that the upgrade has begun.
-func (a *adapter) checkUpgrade(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
-	j, err := a.readJob(ctx, receipt.Task)
-	if err != nil {
-		return unseen, err
-	}
-	if j.phase == "Failed" {
-		return failed("%s", j.reason), nil
-	}
-	p, nodes, err := a.readPoolAndNodes(ctx, ref)
-	if err != nil {
-		return unseen, err
-	}
-	var resetting, awaited []string
-	renewed := 0
-	for _, n := range nodes {
-		m := n.machine(p.document.Get(template + "os").Str)
-		i := slices.IndexFunc(w.Targets, m.Same)
-		switch {
-		case i < 0:
-		case j.phase == "Success" && n.phase == "Error":
-			return failed("CCE could not reinstall %s", n.name), nil
-		case n.phase == "Upgrading":
-			resetting = append(resetting, n.name)
-		case m.Outdated != "" || n.phase != phaseActive:
-			awaited = append(awaited, n.name)
-		case w.Targets[i].Outdated != "":
-			renewed++
-		}
-	}
-	switch {
-	case resetting != nil:
-		return working("CCE is reinstalling %s", pool.Few(resetting)), nil
-	case awaited == nil && (j.phase == "Success" || receipt.Task == "" && renewed > 0):
-		return done, nil
-	case receipt.Task != "" || renewed > 0:
-		return working("waiting for %s", cmp.Or(pool.Few(awaited), "CCE's job to end")), nil
-	}
-	return unseen, nil
 }

@@ -142,25 +142,18 @@ func (a *adapter) readPool(ctx context.Context, ref pool.Ref) (*nodePool, error)
 
 // listNodes returns the whole cluster's nodes, since CCE cannot filter them by pool.
 func (a *adapter) listNodes(ctx context.Context, ref pool.Ref) ([]node, error) {
-	var nodes []node
-	var query url.Values
-	for seen := map[string]bool{}; len(seen) < cloud.MaxPages; {
-		items, next, err := a.list(ctx, call{path: inCluster(ref, "nodes"), query: query})
-		if err != nil {
-			return nil, err
+	return cloud.AllPages(func(marker string) ([]node, string, error) {
+		c := call{path: inCluster(ref, "nodes")}
+		if marker != "" {
+			c.query = url.Values{"marker": {marker}}
 		}
-		for _, item := range items {
-			nodes = append(nodes, parseNode(item))
+		items, next, err := a.list(ctx, c)
+		nodes := make([]node, len(items))
+		for i, item := range items {
+			nodes[i] = parseNode(item)
 		}
-		if next == "" {
-			return nodes, nil
-		}
-		if seen[next] {
-			break
-		}
-		seen[next], query = true, url.Values{"marker": {next}}
-	}
-	return nil, cloud.ErrEndlessPaging
+		return nodes, next, err
+	})
 }
 
 func (a *adapter) readNode(ctx context.Context, ref pool.Ref, id string) (node, error) {

@@ -2,7 +2,6 @@ package cce
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -32,8 +31,8 @@ type billingOverride struct {
 var errNoTarget = cloud.Errorf(cloud.Invalid, "CCE did not tell the pool's size, and a request without it could empty the pool")
 
 func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	from, to, ok := sizes(w)
-	if !ok {
+	from, to, ok := w.Counts(pool.PathDesired)
+	if !ok || to < 0 {
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "a resize needs a size")
 	}
 	p, err := a.readPool(ctx, ref)
@@ -43,7 +42,7 @@ func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	case p.target == nil:
 		return cloud.Receipt{}, errNoTarget
 	case *p.target == to:
-		return nothingToSend()
+		return cloud.NothingToSend(), nil
 	case (w.Withdraws || to > from) && pool.Or(p.current, *p.target) > to && *p.target > to:
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "the pool has grown since the plan, so a size of %d would destroy nodes; plan again", to)
 	}
@@ -60,7 +59,7 @@ func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	case strings.Contains(failure.Message, "No scale task needed"):
 		receipt.Accepted, err = true, nil // someone else has just asked for the same
 	case failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota:
-		failure.Message = fmt.Sprintf("got %d of %d: %s", pool.Or(p.current, *p.target), to, failure.Message)
+		failure.Message = cloud.FellShort(pool.Or(p.current, *p.target), to, failure.Kind, failure.Message).Detail
 	}
 	return receipt, err
 }
@@ -84,7 +83,7 @@ func (p *nodePool) growth(w pool.Write) (groups []string, options scaleOptions, 
 	spec, asked := p.spec(), w.Options.CCEOptions
 	options = scaleOptions{Checking: asked.CapacityCheck, Policy: asked.ScalePolicy}
 	terms, err := purchaseFor(spec, asked)
-	from, _, _ := sizes(w)
+	from, _, _ := w.Counts(pool.PathDesired)
 	order, unpaid := p.unpaidOrder()
 	switch {
 	case err != nil:

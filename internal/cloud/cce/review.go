@@ -12,13 +12,9 @@ const (
 	ignore  = "ignore"
 )
 
-func refuse(format string, args ...any) ([]pool.Write, []pool.Note) {
-	return nil, []pool.Note{pool.Notef(pool.Refusal, format, args...)}
-}
-
 func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 	if why := p.Caps.Refuse[w.Verb]; why != "" {
-		return refuse("%s", why)
+		return nil, pool.Refuse("%s", why)
 	}
 	switch w.Verb {
 	case pool.Resize:
@@ -34,37 +30,29 @@ func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) 
 	case pool.Delete:
 		return []pool.Write{w}, []pool.Note{pool.Notef(pool.Warning, "CCE destroys any nodes that are left, with their disks")}
 	}
-	return refuse("poolctl cannot %s on CCE", w.Verb)
+	return nil, pool.Refuse("poolctl cannot %s on CCE", w.Verb)
 }
 
 func sizeChange(from, to int) []pool.Change {
-	return []pool.Change{{Path: pool.PathDesired, From: pool.ValueOf(from), To: pool.ValueOf(to), Effect: pool.InPlace}}
+	return []pool.Change{pool.Move(pool.PathDesired, from, to)}
 }
 
-// sizes returns the size that a write starts from and the one that it asks for.
-func sizes(w pool.Write) (from, to int, ok bool) {
-	c, _ := w.Change(pool.PathDesired)
-	from, _ = pool.As[int](c.From)
-	to, ok = pool.As[int](c.To)
-	return from, to, ok && to >= 0
-}
-
-func (a *adapter) reviewResize(p pool.Pool, w pool.Write) (writes []pool.Write, notes []pool.Note) {
-	from, to, ok := sizes(w)
-	if !ok {
-		return refuse("a resize needs a size")
+func (a *adapter) reviewResize(p pool.Pool, w pool.Write) (writes []pool.Write, notes pool.Notes) {
+	from, to, ok := w.Counts(pool.PathDesired)
+	if !ok || to < 0 {
+		return nil, pool.Refuse("a resize needs a size")
 	}
 	names, chosen := groupNames(p.Spec), w.Options.ScaleGroup
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
-			return refuse("the pool has no scale group %q%s", name, pool.DidYouMean(name, names))
+			return nil, pool.Refuse("the pool has no scale group %q%s", name, pool.DidYouMean(name, names))
 		}
 	}
 	existing := pool.Or(p.Status.Existing, from)
 	if p.Status.State.Short() && existing < min(from, to) {
 		// CCE refuses a target that it already has, and keeps a shortfall in the group that ran out.
 		writes = append(writes, pool.Write{Verb: pool.Resize, Changes: sizeChange(from, existing), Withdraws: true})
-		notes = append(notes, pool.Notef(pool.Info, "the %s that never came will be withdrawn first, so that CCE tries again", pool.Count(from-existing, "node")))
+		notes.Add(pool.Info, "the %s that never came will be withdrawn first, so that CCE tries again", pool.Count(from-existing, "node"))
 		from, w.Changes = existing, sizeChange(existing, to)
 	}
 	switch {
@@ -72,24 +60,24 @@ func (a *adapter) reviewResize(p pool.Pool, w pool.Write) (writes []pool.Write, 
 		terms, err := purchaseFor(p.Spec, w.Options.CCEOptions)
 		switch {
 		case err != nil:
-			return refuse("%v", err)
+			return nil, pool.Refuse("%v", err)
 		case p.Status.State == pool.StateUnpaid:
-			return refuse("%s", p.Status.Reason)
+			return nil, pool.Refuse("%s", p.Status.Reason)
 		case len(chosen) == 0 && len(names) > 1 && !slices.Contains(names, pool.CCEDefaultGroup):
-			return refuse("the pool has no default scale group; choose among %s", pool.Clean(pool.Few(names)))
+			return nil, pool.Refuse("the pool has no default scale group; choose among %s", pool.Few(names))
 		case terms != nil && a.otc:
-			return refuse("Open Telekom Cloud's API cannot order prepaid nodes without paying for them")
+			return nil, pool.Refuse("Open Telekom Cloud's API cannot order prepaid nodes without paying for them")
 		case terms != nil:
 			w.Once, notes = true, append(notes, terms.note(to-from))
 		}
 	case len(chosen) > 1:
-		return refuse("CCE shrinks one scale group at a time")
+		return nil, pool.Refuse("CCE shrinks one scale group at a time")
 	case to >= existing:
 		w.Withdraws = to < from
 	case isPrepaid(p.Spec) && p.Caps.Refuse[pool.Delete] != "":
-		return refuse("CCE picks the nodes to lose, and %s", mustUnsubscribe)
+		return nil, pool.Refuse("CCE picks the nodes to lose, and %s", mustUnsubscribe)
 	default:
-		notes = append(notes, pool.Notef(pool.Warning, "CCE picks the nodes at random, and deletes them even if a disruption budget objects"))
+		notes.Add(pool.Warning, "CCE picks the nodes at random, and deletes them even if a disruption budget objects")
 	}
 	return append(writes, w), notes
 }
@@ -104,15 +92,11 @@ var refreshed = []struct {
 	{"cce.tags", "cce.on_existing_nodes.tags", "tags", ignore},
 }
 
-func touches(w pool.Write, group pool.Path) bool {
-	return slices.ContainsFunc(w.Changes, func(c pool.Change) bool { return c.Path.Under(group) })
-}
-
-func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note) {
+func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes pool.Notes) {
 	after := p.Spec.With(w.Changes...)
 	w.Changes = slices.Clone(w.Changes)
 	for _, r := range refreshed {
-		if !touches(w, r.field) {
+		if !w.Touches(r.field) {
 			continue
 		}
 		policy, set := pool.As[string](after.Get(r.policy))
@@ -120,18 +104,18 @@ func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note)
 			policy = r.usual
 		}
 		if asked := pool.Or(w.Options.ExistingNodes, policy); asked != policy {
-			if touches(w, r.policy) {
-				return refuse("existing_nodes is %s, but %s is being set to %s", asked, r.policy, policy)
+			if w.Touches(r.policy) {
+				return nil, pool.Refuse("existing_nodes is %s, but %s is being set to %s", asked, r.policy, policy)
 			}
 			policy = asked
 			w.Changes = append(w.Changes, pool.Change{Path: r.policy, From: p.Spec.Get(r.policy), To: pool.ValueOf(policy), Effect: pool.InPlace})
-			notes = append(notes, pool.Notef(pool.Info, "CCE keeps %s as the pool's policy for later changes to its %s", policy, r.noun))
+			notes.Add(pool.Info, "CCE keeps %s as the pool's policy for later changes to its %s", policy, r.noun)
 		}
 		if policy == refresh {
-			notes = append(notes, pool.Notef(pool.Info, "the %s of existing nodes change at once", r.noun))
+			notes.Add(pool.Info, "the %s of existing nodes change at once", r.noun)
 			continue
 		}
-		notes = append(notes, pool.Notef(pool.Info, "existing nodes keep their %s", r.noun))
+		notes.Add(pool.Info, "existing nodes keep their %s", r.noun)
 		for i, c := range w.Changes {
 			if c.Path.Under(r.field) {
 				w.Changes[i].Effect = pool.NewNodesOnly
@@ -140,23 +124,23 @@ func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note)
 	}
 	for _, name := range groupNames(p.Spec) {
 		if name != pool.CCEDefaultGroup && !slices.Contains(groupNames(after), name) {
-			notes = append(notes, pool.Notef(pool.Undrained, "CCE deletes scale group %s with any nodes in it, and drains none", pool.Clean(name)))
+			notes.Add(pool.Undrained, "CCE deletes scale group %s with any nodes in it, and drains none", name)
 		}
 	}
 	return []pool.Write{w}, notes
 }
 
 // reviewRemove gives each node a write of its own, since CCE deletes one per request.
-func (a *adapter) reviewRemove(p pool.Pool, w pool.Write) (writes []pool.Write, notes []pool.Note) {
+func (a *adapter) reviewRemove(p pool.Pool, w pool.Write) (writes []pool.Write, notes pool.Notes) {
 	switch {
 	case len(w.Targets) == 0:
-		return refuse("no node is named")
+		return nil, pool.Refuse("no node is named")
 	case w.Replace && p.Ref.ID == defaultPool:
-		return refuse("DefaultPool has no template to make a replacement from")
+		return nil, pool.Refuse("DefaultPool has no template to make a replacement from")
 	case w.Replace && isPrepaid(p.Spec):
-		return refuse("a replacement in a prepaid pool is a purchase; remove the node, then scale out")
+		return nil, pool.Refuse("a replacement in a prepaid pool is a purchase; remove the node, then scale out")
 	case w.Replace && p.Caps.Refuse[pool.Resize] != "":
-		return refuse("%s", p.Caps.Refuse[pool.Resize])
+		return nil, pool.Refuse("%s", p.Caps.Refuse[pool.Resize])
 	}
 	// Open Telekom Cloud cannot keep the target, so there it is raised again afterwards.
 	keepsSize := w.Replace && !a.otc
@@ -164,7 +148,7 @@ func (a *adapter) reviewRemove(p pool.Pool, w pool.Write) (writes []pool.Write, 
 	size := start
 	for _, target := range w.Targets {
 		if target.Prepaid {
-			return refuse("%s: %s", pool.Clean(target.Label()), mustUnsubscribe)
+			return nil, pool.Refuse("%s: %s", target.Label(), mustUnsubscribe)
 		}
 		one := pool.Write{Verb: pool.Remove, Targets: []pool.Machine{target}, Replace: keepsSize, Changes: sizeChange(size, size)}
 		if !keepsSize && size > 0 {
@@ -179,14 +163,14 @@ func (a *adapter) reviewRemove(p pool.Pool, w pool.Write) (writes []pool.Write, 
 	return writes, nil
 }
 
-func (a *adapter) reviewCreate(p pool.Pool, w pool.Write) (_ []pool.Write, notes []pool.Note) {
+func (a *adapter) reviewCreate(p pool.Pool, w pool.Write) (_ []pool.Write, notes pool.Notes) {
 	spec := pool.Or(w.Spec, pool.Spec{})
 	c := section(spec)
 	if valid, _ := regexp.MatchString(`^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$`, p.Ref.Name); !valid {
-		return refuse("a CCE pool's name has 1 to 50 lower-case letters, digits and inner hyphens, a letter first")
+		return nil, pool.Refuse("a CCE pool's name has 1 to 50 lower-case letters, digits and inner hyphens, a letter first")
 	}
 	if a.otc && (isPrepaid(spec) || len(c.ScaleGroups) > 0 || c.OnExistingNodes != pool.CCEPolicies{}) {
-		return refuse("Open Telekom Cloud's API has no prepaid billing, scale groups or policies on existing nodes")
+		return nil, pool.Refuse("Open Telekom Cloud's API has no prepaid billing, scale groups or policies on existing nodes")
 	}
 	if nodes := pool.Or(spec.Size.Desired, 0); isPrepaid(spec) && nodes > 0 {
 		b := c.Billing
@@ -198,10 +182,10 @@ func (a *adapter) reviewCreate(p pool.Pool, w pool.Write) (_ []pool.Write, notes
 
 func reviewUpgrade(w pool.Write) ([]pool.Write, []pool.Note) {
 	if len(w.Targets) == 0 {
-		return refuse("no node is named")
+		return nil, pool.Refuse("no node is named")
 	}
 	if i := slices.IndexFunc(w.Targets, func(m pool.Machine) bool { return m.Spot }); i >= 0 {
-		return refuse("%s is a spot node, which CCE cannot reset; roll it instead", pool.Clean(w.Targets[i].Label()))
+		return nil, pool.Refuse("%s is a spot node, which CCE cannot reset; roll it instead", w.Targets[i].Label())
 	}
 	w.Once = true
 	return []pool.Write{w}, []pool.Note{

@@ -1,14 +1,12 @@
 package cce
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
-	"strings"
-	"time"
 
 	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/wire"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -35,10 +33,6 @@ type envelope[Spec any] struct {
 
 func poolBody[Spec any](spec Spec) []byte {
 	return []byte(pool.ValueOf(envelope[Spec]{"NodePool", "v3", spec}))
-}
-
-func nothingToSend() (cloud.Receipt, error) {
-	return cloud.Receipt{Accepted: true, At: time.Now()}, nil
 }
 
 func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
@@ -80,7 +74,7 @@ func (a *adapter) remove(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	n, err := a.readNode(ctx, ref, target.ID)
 	switch {
 	case cloud.KindOf(err) == cloud.NotFound || err == nil && n.state() == pool.MachineDeleting:
-		return nothingToSend()
+		return cloud.NothingToSend(), nil
 	case err != nil:
 		return cloud.Receipt{}, err
 	case n.poolID != ref.ID:
@@ -104,37 +98,19 @@ func (a *adapter) remove(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	return receipt, err
 }
 
-type upgradeSpec struct {
-	PoolID         string   `json:"nodePoolID"`
-	NodeIDs        []string `json:"nodeIDs"`
-	MaxUnavailable int      `json:"maxUnavailable"`
-	Force          bool     `json:"force"`
-}
-
-func (a *adapter) upgrade(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	spec := upgradeSpec{PoolID: ref.ID, MaxUnavailable: 1}
-	for _, target := range w.Targets {
-		spec.NodeIDs = append(spec.NodeIDs, target.ID)
+func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	b := body{`{"kind":"NodePool","apiVersion":"v3","spec":{"type":"vm","initialNodeCount":0}}`}
+	b.set("metadata.name", string(pool.ValueOf(ref.Name)))
+	b.set(template+"billingMode", string(pool.ValueOf(billingPayPerUse)))
+	if isPrepaid(pool.Or(w.Spec, pool.Spec{})) {
+		b.set(template+"billingMode", string(pool.ValueOf(billingPrepaid)))
+		b.set(template+"extendParam", `{"isAutoPay":"false","isAutoRenew":"false"}`)
 	}
-	if len(spec.NodeIDs) == 0 {
-		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "no node is named")
+	document, err := wire.Patch(cloudName, []byte(b.Value), nil, w, wire.WithZero)
+	if err != nil {
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
-	if w.Version != "" {
-		cluster, err := a.read(ctx, call{path: inCluster(ref)}, "spec.version")
-		if err != nil {
-			return cloud.Receipt{}, err
-		}
-		if version := cluster.Get("spec.version").Str; minorVersion(version) != minorVersion(w.Version) {
-			return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "CCE upgrades nodes only to their cluster's version, %s", version)
-		}
-	}
-	receipt, reply, err := a.write(ctx, call{method: http.MethodPost, path: inPool(ref, "operation", "upgrade"), body: poolBody(spec)})
-	receipt.Task = cmp.Or(reply.Get("jobid").Str, reply.Get("jobID").Str)
+	receipt, reply, err := a.write(ctx, call{method: http.MethodPost, path: inCluster(ref, "nodepools"), body: document})
+	receipt.PoolID = reply.Get("metadata.uid").Str
 	return receipt, err
-}
-
-// minorVersion turns v1.31.4-r0 into 1.31.
-func minorVersion(version string) string {
-	parts := strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' })
-	return strings.Join(parts[:min(len(parts), 2)], ".")
 }

@@ -76,7 +76,7 @@ func (a *adapter) updateBody(p *nodePool, w pool.Write) ([]byte, error) {
 	live := []byte(p.document.Raw)
 	patched, err := wire.Patch(cloudName, live, live, w, wire.WithZero)
 	if err != nil {
-		return nil, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+		return nil, cloud.Unsendable(err)
 	}
 	next, b := gjson.ParseBytes(patched), body{}
 	for _, path := range alwaysSent {
@@ -84,7 +84,7 @@ func (a *adapter) updateBody(p *nodePool, w pool.Write) ([]byte, error) {
 			b.set(path, part.Raw)
 		}
 	}
-	if !touches(w, pool.PathDesired) {
+	if !w.Touches(pool.PathDesired) {
 		b.set("spec.ignoreInitialNodeCount", "true")
 	}
 	b.set(template+"taints", "[]")
@@ -96,12 +96,12 @@ func (a *adapter) updateBody(p *nodePool, w pool.Write) ([]byte, error) {
 			b.set(sentIfChanged[path], raw)
 		}
 	}
-	if touches(w, "cce.subnet_id") {
+	if w.Touches("cce.subnet_id") {
 		for _, key := range []string{"subnetId", "subnetList"} {
 			b.set(template+"nodeNicSpecUpdate.primaryNic."+key, next.Get(template+"nodeNicSpec.primaryNic."+key).Raw)
 		}
 	}
-	if touches(w, "cce.node") {
+	if w.Touches("cce.node") {
 		extend := next.Get(template + "extendParam")
 		a.client.Hide(extend.Get(`alpha\.cce/preInstall`).Str, extend.Get(`alpha\.cce/postInstall`).Str)
 		for _, key := range installKeys {
@@ -164,21 +164,4 @@ func (a *adapter) encodeSecrets(secrets pool.Secrets) pool.Secrets {
 		a.client.Hide(text, encoded[path])
 	}
 	return encoded
-}
-
-func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	b := body{`{"kind":"NodePool","apiVersion":"v3","spec":{"type":"vm","initialNodeCount":0}}`}
-	b.set("metadata.name", string(pool.ValueOf(ref.Name)))
-	b.set(template+"billingMode", string(pool.ValueOf(billingPayPerUse)))
-	if isPrepaid(pool.Or(w.Spec, pool.Spec{})) {
-		b.set(template+"billingMode", string(pool.ValueOf(billingPrepaid)))
-		b.set(template+"extendParam", `{"isAutoPay":"false","isAutoRenew":"false"}`)
-	}
-	document, err := wire.Patch(cloudName, []byte(b.Value), nil, w, wire.WithZero)
-	if err != nil {
-		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
-	}
-	receipt, reply, err := a.write(ctx, call{method: http.MethodPost, path: inCluster(ref, "nodepools"), body: document})
-	receipt.PoolID = reply.Get("metadata.uid").Str
-	return receipt, err
 }

@@ -145,7 +145,7 @@ func (a *adapter) describe(ref pool.Ref, g *group) pool.Pool {
 }
 
 func (*adapter) Review(_ pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
-	return nil, []pool.Note{{Level: pool.Refusal, Text: refusals[w.Verb]}}
+	return nil, pool.Refuse("%s", refusals[w.Verb])
 }
 
 func (*adapter) Kubeconfig(context.Context, pool.Ref) ([]byte, error) {

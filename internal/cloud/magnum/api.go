@@ -1,17 +1,13 @@
 package magnum
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/tidwall/gjson"
@@ -89,51 +85,19 @@ func get[T any](ctx context.Context, a *api, path string) (T, error) {
 // list follows the pages under key. It takes only the marker from a next link,
 // whose scheme and host are often wrong behind a proxy, and must not get the token.
 func list[T any](ctx context.Context, a *api, path, key string) ([]T, error) {
-	var all []T
-	followed := map[string]bool{}
-	for query := ""; !followed[query] && len(followed) < cloud.MaxPages; {
-		followed[query] = true
+	return cloud.AllPages(func(query string) (items []T, next string, err error) {
 		page, err := get[map[string]json.RawMessage](ctx, a, path+query)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
-		var items []T
 		if json.Unmarshal(page[key], &items) != nil || items == nil {
-			return nil, cloud.Unreadable(http.StatusOK)
+			return nil, "", cloud.Unreadable(http.StatusOK)
 		}
-		all = append(all, items...)
-		next := gjson.ParseBytes(page["next"]).String()
-		if next == "" {
-			return all, nil
+		if link := gjson.ParseBytes(page["next"]).String(); link != "" {
+			_, linked, _ := strings.Cut(link, "?")
+			values, _ := url.ParseQuery(linked)
+			next = "?marker=" + url.QueryEscape(values.Get("marker"))
 		}
-		_, linked, _ := strings.Cut(next, "?")
-		values, _ := url.ParseQuery(linked)
-		query = "?marker=" + url.QueryEscape(values.Get("marker"))
-	}
-	return nil, cloud.ErrEndlessPaging
-}
-
-// translate reads the error forms of Magnum and of Keystone.
-func translate(err error) *cloud.Error {
-	response, answered := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
-	if !answered {
-		if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
-			return cloud.Unreadable(http.StatusOK)
-		}
-		return cloud.AsError(err)
-	}
-	body, failure := gjson.ParseBytes(response.Body), cloud.Unreadable(response.Actual)
-	message := cmp.Or(body.Get("errors.0.detail").String(), body.Get("errors.0.title").String(), body.Get("error.message").String(), body.Get("description").String())
-	if message != "" && gjson.ValidBytes(response.Body) {
-		// Magnum's own codes are "client" and "server", so the status says more.
-		failure = &cloud.Error{Kind: cloud.KindOfStatus(response.Actual), Message: message, Code: "HTTP " + strconv.Itoa(response.Actual)}
-	}
-	if response.Actual == http.StatusNotAcceptable {
-		failure.Kind, failure.Message = cloud.Unsupported, "this Magnum lacks API version "+microversion+", which came with Magnum 12"
-	}
-	if seconds, err := strconv.Atoi(response.ResponseHeader.Get("Retry-After")); err == nil {
-		failure.RetryAfter = time.Duration(seconds) * time.Second
-	}
-	failure.RequestID = response.ResponseHeader.Get(requestIDHeader)
-	return failure
+		return items, next, nil
+	})
 }

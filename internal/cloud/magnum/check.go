@@ -14,10 +14,6 @@ var (
 	done   = cloud.Progress{Phase: cloud.Done}
 )
 
-func working(format string, args ...any) cloud.Progress {
-	return cloud.Progress{Phase: cloud.Working, Detail: fmt.Sprintf(format, args...)}
-}
-
 // Check never goes by the status alone: just after a write it is still the previous one's.
 func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
 	id := ref.ID
@@ -83,7 +79,7 @@ func (o observation) shortOf(wanted int, found census) cloud.Progress {
 	switch got := found.running(); {
 	case got >= wanted:
 	case found.whole:
-		failure.Detail, failure.Shortfall = fmt.Sprintf("got %d of %d: %s", got, wanted, failure.Detail), wanted-got
+		return cloud.FellShort(got, wanted, failure.Kind, failure.Detail)
 	case got > 0:
 		failure.Detail = fmt.Sprintf("got at least %d of %d: %s", got, wanted, failure.Detail)
 	}
@@ -91,7 +87,7 @@ func (o observation) shortOf(wanted int, found census) cloud.Progress {
 }
 
 func (o observation) resize(found census) cloud.Progress {
-	wanted, _ := wantedCount(o.write)
+	_, wanted, _ := o.write.Counts(pool.PathDesired)
 	status := o.group.Status
 	switch {
 	case !o.group.counts(wanted) && o.failedSince():
@@ -101,11 +97,11 @@ func (o observation) resize(found census) cloud.Progress {
 	case status.failed():
 		return o.shortOf(wanted, found)
 	case !status.complete():
-		return working("Magnum is at %s, on the way to %s", status, pool.Count(wanted, "machine"))
+		return cloud.Workingf("Magnum is at %s, on the way to %s", status, pool.Count(wanted, "machine"))
 	case !found.whole || len(found.machines) == wanted:
 		return done
 	case o.receipt.Accepted:
-		return working("%d of %d machines", len(found.machines), wanted)
+		return cloud.Workingf("%d of %s", len(found.machines), pool.Count(wanted, "machine"))
 	}
 	return unseen
 }
@@ -123,7 +119,7 @@ func (o observation) bounds() cloud.Progress {
 		return unseen
 	}
 	if o.group.Status.inProgress() {
-		return working("Magnum is at %s", o.group.Status)
+		return cloud.Workingf("Magnum is at %s", o.group.Status)
 	}
 	return done
 }
@@ -137,13 +133,13 @@ func (o observation) removal(found census) cloud.Progress {
 	}
 	switch {
 	case status.inProgress() && (begun || gone || o.write.Replace):
-		return working("Magnum is at %s, removing %s", status, pool.Count(len(o.write.Targets), "machine"))
+		return cloud.Workingf("Magnum is at %s, removing %s", status, pool.Count(len(o.write.Targets), "machine"))
 	case gone && (status.complete() || !o.write.Replace):
 		return done
 	case status.failed() && (begun || gone):
 		return o.shortOf(pool.Or(o.group.Count, 0), found)
 	case status.complete() && o.lowered(o.write) && found.whole && o.group.counts(len(found.machines)):
-		return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: "the group has shrunk, but it still has " + left[0].Label()}
+		return cloud.Failedf("the group has shrunk, but it still has %s", left[0].Label())
 	}
 	return unseen
 }
@@ -152,14 +148,14 @@ func (o observation) creation(found census) (progress cloud.Progress) {
 	status := o.group.Status
 	switch {
 	case o.receipt.PoolID == "" && !o.resemblesWrite():
-		return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: "another node group has taken the name " + o.group.Name}
+		return cloud.Failedf("another node group has taken the name %s", o.group.Name)
 	case status.failed():
 		progress = o.shortOf(pool.Or(o.group.Count, 0), found)
 		progress.Detail += "; the failed group remains until it is deleted"
 	case status.complete():
 		progress = done
 	default:
-		progress = working("Magnum is at %s", status)
+		progress = cloud.Workingf("Magnum is at %s", status)
 	}
 	progress.PoolID = o.group.UUID
 	return progress
@@ -183,5 +179,5 @@ func (o observation) deletion() cloud.Progress {
 	case status.failed():
 		return o.failure()
 	}
-	return working("Magnum is at %s", o.group.Status)
+	return cloud.Workingf("Magnum is at %s", o.group.Status)
 }

@@ -16,7 +16,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/poolctl/internal/cloud"
-	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/textfile"
 )
@@ -121,44 +120,4 @@ func (f cloudsFile) entry(name string) (entry clouds.Cloud, source string, err e
 		err = cloud.Errorf(cloud.Credentials, "%s has no auth block", source)
 	}
 	return entry, source, err
-}
-
-// Discover returns the entries of clouds.yaml that poolctl can sign in with, and a sourced openrc.
-func Discover(host cloud.Host) []cloud.Found {
-	var found []cloud.Found
-	offer := func(entry clouds.Cloud, one cloud.Found) {
-		_, err := methodOf(entry)
-		if err == nil && entry.AuthInfo.AuthURL == "" {
-			err = errors.New("it has no auth_url")
-		}
-		if err != nil {
-			one = cloud.Found{Problem: cloud.Errorf(cloud.Credentials, "%s: %v", one.Source, err)}
-		}
-		found = append(found, one)
-	}
-	file, err := readCloudsFile("", host)
-	if err == nil && len(file.names()) == 0 {
-		_, _, err = file.entry("")
-	}
-	if err != nil && file.main.path != "" {
-		found = append(found, cloud.Found{Problem: err})
-	}
-	for _, name := range file.names() {
-		entry, source, err := file.entry(name)
-		if err != nil {
-			found = append(found, cloud.Found{Problem: err})
-			continue
-		}
-		account := config.Account{Cloud: cloudName, OSCloud: name}
-		// Any other file was found through this shell's folder or variables, which the next may lack.
-		if path, _ := filepath.Abs(file.main.path); filepath.Dir(path) != userFolder(host) && filepath.Dir(path) != "/etc/openstack" {
-			account.CredentialsFile = path
-		}
-		offer(entry, cloud.Found{Name: name, Source: source, Account: account})
-	}
-	if entry := fromVariables(host); entry.AuthInfo.AuthURL != "" && host.Getenv("OS_CLOUD") == "" {
-		name := cmp.Or(entry.AuthInfo.ProjectName, "openstack")
-		offer(entry, cloud.Found{Name: name, Source: variablesSource, Account: config.Account{Cloud: cloudName, Region: entry.RegionName}})
-	}
-	return found
 }

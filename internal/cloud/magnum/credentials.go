@@ -32,7 +32,7 @@ const variablesSource = "the OS_* variables"
 func findCredentials(account config.Account, host cloud.Host) (credentials, error) {
 	name := account.OSCloud
 	if account.CredentialsFile == "" {
-		name = cmp.Or(name, strings.TrimSpace(host.Getenv("OS_CLOUD")))
+		name = cmp.Or(name, host.Variable("OS_CLOUD"))
 	}
 	entry, source := fromVariables(host), variablesSource
 	if name != "" || account.CredentialsFile != "" {

@@ -20,7 +20,7 @@ type adapter struct {
 	*api
 	allowAdminCertificate bool
 	// listed holds each cluster by its id as Clusters last saw it, which spares Pools a request.
-	listed sync.Map
+	listed cloud.Memo[cluster]
 }
 
 // Open finds the account's credentials in clouds.yaml or the OS_* variables.
@@ -69,8 +69,7 @@ func (a *adapter) Pools(ctx context.Context, in pool.Cluster) ([]pool.Pool, erro
 	if err != nil {
 		return nil, err
 	}
-	remembered, _ := a.listed.Load(in.ID)
-	c, known := remembered.(cluster)
+	c, known := a.listed.Load(in.ID)
 	if !known {
 		if c, err = get[cluster](ctx, a.api, clusterPath(in.ID)); err != nil {
 			return nil, err
@@ -104,7 +103,8 @@ func (a *adapter) row(ctx context.Context, c cluster, summary group) (pool.Pool,
 	g, err := a.group(ctx, c.UUID, summary.UUID)
 	switch cloud.KindOf(err) {
 	case "":
-		return a.describe(ctx, state{s, c, g}, ref), nil
+		now := state{s, c, g}
+		return now.pool(ref, a.count(ctx, now)), nil
 	case cloud.NotFound:
 		return pool.Pool{}, nil
 	case cloud.Permission:
@@ -119,11 +119,7 @@ func (a *adapter) Get(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
 	if err != nil {
 		return pool.Pool{}, err
 	}
-	return a.describe(ctx, now, ref), nil
-}
-
-func (a *adapter) describe(ctx context.Context, now state, ref pool.Ref) pool.Pool {
-	return now.pool(ref, a.count(ctx, now))
+	return now.pool(ref, a.count(ctx, now)), nil
 }
 
 func (a *adapter) Members(ctx context.Context, ref pool.Ref) (pool.Members, error) {

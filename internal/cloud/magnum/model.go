@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -203,13 +204,13 @@ func (s state) selector() string {
 
 // scrub takes the secret labels' values out of a reason, where Heat may quote its parameters.
 func (s state) scrub(reason string) string {
+	var secrets []string
 	for _, labels := range []settings{s.cluster.Labels, s.group.Labels} {
 		for key, value := range labels {
-			const shortest = 6 // replacing less would garble the text
-			if len(value) >= shortest && pool.MagnumSecretLabel(key, value) {
-				reason = strings.ReplaceAll(reason, value, "(secret)")
+			if pool.MagnumSecretLabel(key, value) {
+				secrets = append(secrets, value)
 			}
 		}
 	}
-	return reason
+	return cloud.Redact(reason, secrets)
 }

@@ -3,10 +3,8 @@ package magnum
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/cloud/wire"
 	"example.com/poolctl/internal/pool"
 )
@@ -59,10 +57,7 @@ func (s state) status(found census) pool.Status {
 func (s state) condition(found census) pool.State {
 	switch status := s.group.Status; {
 	case status.failed():
-		if short, ok := map[cloud.Kind]pool.State{cloud.Quota: pool.StateQuota, cloud.SoldOut: pool.StateSoldOut}[kindOfReason(s.group.Reason)]; ok {
-			return short
-		}
-		return pool.StateFailed
+		return kindOfReason(s.group.Reason).State()
 	case status.complete():
 		return pool.StateOK
 	case !status.inProgress():
@@ -75,17 +70,6 @@ func (s state) condition(found census) pool.State {
 		return pool.StateScaling
 	}
 	return pool.StateUpdating
-}
-
-// kindOfReason looks for Nova's words in a failure, which has no code. A miss only costs the advice.
-func kindOfReason(reason string) cloud.Kind {
-	switch reason = strings.ToLower(reason); {
-	case strings.Contains(reason, "quota"):
-		return cloud.Quota
-	case strings.Contains(reason, "no valid host"):
-		return cloud.SoldOut
-	}
-	return cloud.Other
 }
 
 func (s state) facts() []pool.Fact {

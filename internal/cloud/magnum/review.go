@@ -10,7 +10,7 @@ import (
 
 func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 	if why := p.Caps.Refuse[w.Verb]; why != "" {
-		return nil, refusal("%s", why)
+		return nil, pool.Refuse("%s", why)
 	}
 	switch w.Verb {
 	case pool.Resize:
@@ -27,11 +27,7 @@ func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) 
 	case pool.Delete:
 		return []pool.Write{w}, nil
 	}
-	return nil, refusal("Magnum has no call to %s", w.Verb)
-}
-
-func refusal(format string, args ...any) []pool.Note {
-	return []pool.Note{pool.Notef(pool.Refusal, format, args...)}
+	return nil, pool.Refuse("Magnum has no call to %s", w.Verb)
 }
 
 func driverOf(p pool.Pool) driver {
@@ -41,26 +37,20 @@ func driverOf(p pool.Pool) driver {
 	return unknownDriver
 }
 
-// wantedCount returns the node_count that a write should leave.
-func wantedCount(w pool.Write) (int, bool) {
-	change, _ := w.Change(pool.PathDesired)
-	return pool.As[int](change.To)
-}
-
 // nearestWithin returns the count closest to n that the bounds allow.
 func nearestWithin(size pool.Size, n int) int {
 	return min(max(n, pool.Or(size.Min, 0)), pool.Or(size.Max, pool.MaxSize))
 }
 
-func reviewResize(p pool.Pool, w pool.Write) (notes []pool.Note) {
-	if count, ok := wantedCount(w); ok && nearestWithin(p.Spec.Size, count) != count {
-		return refusal("Magnum refuses a size of %d, which is outside the group's bounds", count)
+func reviewResize(p pool.Pool, w pool.Write) (notes pool.Notes) {
+	if _, count, ok := w.Counts(pool.PathDesired); ok && nearestWithin(p.Spec.Size, count) != count {
+		return pool.Refuse("Magnum refuses a size of %d, which is outside the group's bounds", count)
 	}
 	if p.Status.State.Changing() {
-		notes = append(notes, pool.Notef(pool.Warning, "Magnum is still at work on this group (%s), and overlapping changes can go wrong", p.Status.Phase))
+		notes.Add(pool.Warning, "Magnum is still at work on this group (%s), and overlapping changes can go wrong", p.Status.Phase)
 	}
 	if pool.Or(p.Spec.Size.Autoscale, false) && driverOf(p) == heat {
-		notes = append(notes, pool.Notef(pool.Warning, "the cluster's autoscaler follows the cluster's labels, not this group's bounds, and may move the size again"))
+		notes.Add(pool.Warning, "the cluster's autoscaler follows the cluster's labels, not this group's bounds, and may move the size again")
 	}
 	return notes
 }
@@ -70,12 +60,12 @@ func reviewResize(p pool.Pool, w pool.Write) (notes []pool.Note) {
 func reviewBounds(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 	for _, c := range w.Changes {
 		if c.Path != pool.PathMin && c.Path != pool.PathMax {
-			return nil, refusal("Magnum cannot change %s; that needs a new node group", c.Path)
+			return nil, pool.Refuse("Magnum cannot change %s; that needs a new node group", c.Path)
 		}
 	}
 	before, after := p.Spec.Size, p.Spec.With(w.Changes...).Size
 	if p.Caps.SizeBy == pool.ByBounds && driverOf(p) == capiHelm && pool.Or(after.Min, 0) < 1 {
-		return nil, refusal("with autoscaling on, magnum-capi-helm needs a minimum of 1 or more")
+		return nil, pool.Refuse("with autoscaling on, magnum-capi-helm needs a minimum of 1 or more")
 	}
 	count := pool.Or(before.Desired, pool.Or(after.Min, 0))
 	moved := nearestWithin(after, count)
@@ -83,7 +73,7 @@ func reviewBounds(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 	case moved == count:
 		return []pool.Write{w}, nil
 	case p.Caps.SizeBy != pool.ByBounds:
-		return nil, refusal("Magnum refuses bounds that exclude the size, %d; scale the pool as well", count)
+		return nil, pool.Refuse("Magnum refuses bounds that exclude the size, %d; scale the pool as well", count)
 	}
 
 	var widen, narrow []pool.Change
@@ -94,7 +84,7 @@ func reviewBounds(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 			narrow = append(narrow, c)
 		}
 	}
-	recount := []pool.Change{{Path: pool.PathDesired, From: pool.ValueOf(count), To: pool.ValueOf(moved), Effect: pool.InPlace}}
+	recount := []pool.Change{pool.Move(pool.PathDesired, count, moved)}
 	writes := []pool.Write{{Verb: pool.Update, Changes: widen}, {Verb: pool.Resize, Changes: recount}, {Verb: pool.Update, Changes: narrow}}
 	return slices.DeleteFunc(writes, func(w pool.Write) bool { return w.Changes == nil }),
 		[]pool.Note{pool.Notef(pool.Info, "Magnum's own count goes from %d to %d first, since it must lie within the bounds", count, moved)}
@@ -102,7 +92,7 @@ func reviewBounds(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
 
 func reviewRemove(p pool.Pool, w pool.Write) []pool.Note {
 	if why := unremovable(driverOf(p), w); why != "" {
-		return refusal("%s", why)
+		return pool.Refuse("%s", why)
 	}
 	return nil
 }
@@ -124,24 +114,24 @@ var groupName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 func reviewCreate(p pool.Pool) []pool.Note {
 	if !groupName.MatchString(p.Ref.Name) || uuidForm.MatchString(p.Ref.Name) {
-		return refusal("a node group's name is up to 63 lower-case letters, digits and hyphens, and no UUID; Magnum would take %q, but its drivers fail on it", p.Ref.Name)
+		return pool.Refuse("a node group's name is up to 63 lower-case letters, digits and hyphens, and no UUID; Magnum would take %q, but its drivers fail on it", p.Ref.Name)
 	}
 	return []pool.Note{pool.Notef(pool.Info, "Magnum checks the flavor and image only after accepting; a group that fails on them must be deleted")}
 }
 
 func reviewUpgrade(p pool.Pool, w pool.Write) []pool.Note {
 	if size, _ := p.Size(); len(w.Targets) > 0 && len(w.Targets) < pool.Or(p.Status.Existing, size) {
-		return refusal("Magnum upgrades a whole node group, never some of its nodes")
+		return pool.Refuse("Magnum upgrades a whole node group, never some of its nodes")
 	}
 	if older(w.Version, p.Status.Version) {
-		return refusal("%s is older than %s; Magnum would refuse it and leave the cluster failed", w.Version, p.Status.Version)
+		return pool.Refuse("%s is older than %s; Magnum would refuse it and leave the cluster failed", w.Version, p.Status.Version)
 	}
-	notes := []pool.Note{pool.Notef(pool.Warning, "Magnum drains the nodes itself, and cannot be stopped once it has begun")}
+	notes := pool.Notes{pool.Notef(pool.Warning, "Magnum drains the nodes itself, and cannot be stopped once it has begun")}
 	switch version := cmp.Or(w.Version, "the template's version"); {
 	case driverOf(p) != heat:
-		notes = append(notes, pool.Notef(pool.Warning, "this driver moves the whole cluster to %s, every node group included", version))
+		notes.Add(pool.Warning, "this driver moves the whole cluster to %s, every node group included", version)
 	case p.Caps.Refuse[pool.Delete] != "":
-		notes = append(notes, pool.Notef(pool.Warning, "both default groups move to %s, the control plane included", version))
+		notes.Add(pool.Warning, "both default groups move to %s, the control plane included", version)
 	}
 	return notes
 }

@@ -3,7 +3,6 @@ package magnum
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -23,7 +22,7 @@ type request struct {
 }
 
 func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	a.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	a.client.HideSecretsOf(w)
 	r, mark, err := a.prepare(ctx, ref, w)
 	if err != nil {
 		return cloud.Receipt{}, err
@@ -96,7 +95,7 @@ func unready(what string, s status) error {
 }
 
 func (s state) resizeRequest(w pool.Write) (request, error) {
-	count, ok := wantedCount(w)
+	_, count, ok := w.Counts(pool.PathDesired)
 	if !ok {
 		return request{}, cloud.Errorf(cloud.Invalid, "a resize needs a size")
 	}
@@ -161,7 +160,7 @@ func (s state) removeRequest(w pool.Write, found census) (request, error) {
 // lowered reports whether node_count already shows a removal, which must then not lower it again.
 func (s state) lowered(w pool.Write) bool {
 	change, _ := w.Change(pool.PathDesired)
-	count, ok := wantedCount(w)
+	count, ok := pool.As[int](change.To)
 	return ok && change.From != change.To && s.group.counts(count)
 }
 
@@ -210,7 +209,7 @@ func createRequest(ref pool.Ref, w pool.Write) (request, error) {
 		}
 	}
 	if err != nil {
-		return request{}, cloud.Errorf(cloud.Invalid, "cannot build the request: %v", err)
+		return request{}, cloud.Unsendable(err)
 	}
 	return request{http.MethodPost, groupsPath(ref.ClusterID), body}, nil
 }

@@ -103,5 +103,5 @@ func (o observation) upgrade(target template) cloud.Progress {
 	case status.complete():
 		return done
 	}
-	return working("Magnum is at %s, on the way to %s", o.group.Status, cmp.Or(target.version(), target.Name))
+	return cloud.Workingf("Magnum is at %s, on the way to %s", o.group.Status, cmp.Or(target.version(), target.Name))
 }

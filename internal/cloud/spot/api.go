@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/poolctl/internal/cloud"
@@ -108,31 +106,26 @@ func (a *adapter) exchange(ctx context.Context, c call) (reply, error) {
 	maps.Copy(query, c.query)
 	request, err := http.NewRequestWithContext(ctx, c.method, a.endpoint+"/gcp/gce"+c.path+"?"+query.Encode(), bytes.NewReader(c.body))
 	if err != nil {
-		return reply{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+		return reply{}, cloud.Unsendable(err)
 	}
 	request.Header.Set("Authorization", "Bearer "+a.credentials.Token)
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
-	answer, err := a.client.HTTP.Do(request)
-	if err != nil {
-		return reply{}, err
-	}
-	defer answer.Body.Close()
-	body, err := io.ReadAll(answer.Body)
+	answer, err := a.client.Do(request)
 	if err != nil {
 		return reply{}, err
 	}
 	var r reply
 	var failure *cloud.Error
-	switch readable := json.Unmarshal(body, &r) == nil && r.Response != nil; {
-	case readable && answer.StatusCode == http.StatusOK && len(r.Response.Errors) == 0:
+	switch readable := json.Unmarshal(answer.Body, &r) == nil && r.Response != nil; {
+	case readable && answer.Status == http.StatusOK && len(r.Response.Errors) == 0:
 		return r, nil
 	case readable:
-		failure = r.failure(answer.StatusCode)
-	case answer.StatusCode == http.StatusUnauthorized && !bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")):
+		failure = r.failure(answer.Status)
+	case answer.Status == http.StatusUnauthorized && !bytes.HasPrefix(bytes.TrimSpace(answer.Body), []byte("<")):
 		failure = cloud.Errorf(cloud.Credentials, tokenRejected)
 	default:
-		failure = cloud.Unreadable(answer.StatusCode)
+		failure = cloud.Unreadable(answer.Status)
 	}
 	if failure.Kind == cloud.Throttled {
 		// Reset is seconds to wait, and comes with every reply.
@@ -140,41 +133,4 @@ func (a *adapter) exchange(ctx context.Context, c call) (reply, error) {
 		failure.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return reply{}, failure
-}
-
-const tokenRejected = "Spot rejected the token"
-
-// kinds sorts the codes, which all come with status 400.
-var kinds = map[string]cloud.Kind{
-	"GROUP_DOESNT_EXIST":               cloud.NotFound,
-	"DEPLOYMENT_ALREADY_IN_PROGRESS":   cloud.Busy,
-	"CANT_ROLL_CAPACITY_BELOW_MINIMUM": cloud.Busy,
-	"RequestLimitExceeded":             cloud.Throttled,
-	"Throttling":                       cloud.Throttled,
-}
-
-func (r reply) failure(status int) *cloud.Error {
-	failure := &cloud.Error{Kind: cloud.KindOfStatus(status), RequestID: r.Request.ID}
-	if failure.Kind == cloud.NotFound {
-		failure.Kind = cloud.Invalid // an unknown route is no proof that a group is gone
-	}
-	var messages []string
-	for _, e := range r.Response.Errors {
-		failure.Code = cmp.Or(failure.Code, e.Code)
-		if kind, known := kinds[e.Code]; known {
-			failure.Kind, failure.Code = kind, e.Code
-		}
-		if e.Field != "" {
-			e.Message = e.Field + ": " + e.Message
-		}
-		messages = append(messages, e.Message)
-	}
-	fallback := http.StatusText(status)
-	_ = json.Unmarshal(r.Response.Data, &fallback) // text on a throttle, else absent
-	if failure.Kind == cloud.Credentials {
-		fallback = tokenRejected
-	}
-	failure.Code = cmp.Or(failure.Code, "HTTP "+strconv.Itoa(status))
-	failure.Message = cmp.Or(strings.Join(messages, "; "), fallback)
-	return failure
 }

@@ -3,7 +3,6 @@ package spot
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -29,19 +28,12 @@ func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt
 	return cloud.Progress{}, unsupported(w.Verb)
 }
 
-func ends(w pool.Write, path pool.Path) (from, to int) {
-	change, _ := w.Change(path)
-	from, _ = pool.As[int](change.From)
-	to, _ = pool.As[int](change.To)
-	return from, to
-}
-
 func (a *adapter) checkResize(ctx context.Context, id string, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
 	seen, err := a.observe(ctx, id)
 	if err != nil {
 		return cloud.Progress{}, err
 	}
-	from, to := ends(w, pool.PathDesired)
+	from, to, _ := w.Counts(pool.PathDesired)
 	target := seen.group.spec().Size.Desired
 	switch {
 	case target == nil || *target != to && (*target == from || !receipt.Accepted):
@@ -51,15 +43,14 @@ func (a *adapter) checkResize(ctx context.Context, id string, w pool.Write, rece
 	case to < from && *target <= to:
 		return awaitAtMost(seen, to), nil
 	}
-	detail := fmt.Sprintf("Spot took a size of %d, but it has since been moved to %d, by a policy, a schedule, the autoscaler or a person", to, *target)
-	return cloud.Progress{Phase: cloud.Failed, Kind: cloud.Other, Detail: detail}, nil
+	return cloud.Failedf("Spot took a size of %d, but it has since been moved to %d, by a policy, a schedule, the autoscaler or a person", to, *target), nil
 }
 
 func (a *adapter) checkUpdate(ctx context.Context, id string, w pool.Write, receipt cloud.Receipt) (cloud.Progress, error) {
-	_, shrinks := w.Change(pool.PathDesired)
+	shrinks := w.Touches(pool.PathDesired)
 	w.Changes = withoutTarget(w.Changes)
-	oldMin, newMin := ends(w, pool.PathMin)
-	_, newMax := ends(w, pool.PathMax)
+	oldMin, newMin, _ := w.Counts(pool.PathMin)
+	_, newMax, _ := w.Counts(pool.PathMax)
 
 	var seen observation
 	var err error
@@ -83,7 +74,7 @@ func (a *adapter) checkUpdate(ctx context.Context, id string, w pool.Write, rece
 
 func (a *adapter) awaitAtLeast(ctx context.Context, seen observation, size int, receipt cloud.Receipt) (cloud.Progress, error) {
 	running := seen.instances.count(pool.MachineRunning)
-	progress := cloud.Progress{Phase: cloud.Working, Detail: fmt.Sprintf("%d of %s", running, pool.Count(size, "machine"))}
+	progress := cloud.Workingf("%d of %s", running, pool.Count(size, "machine"))
 	if running >= size {
 		progress.Phase = cloud.Done
 		return progress, nil
@@ -95,9 +86,7 @@ func (a *adapter) awaitAtLeast(ctx context.Context, seen observation, size int, 
 	case err != nil:
 		return cloud.Progress{}, err
 	case failure != nil:
-		got := seen.instances.alive()
-		detail := fmt.Sprintf("got %d of %d: %s; Spot keeps trying until the size is lowered", got, size, failure.reason)
-		return cloud.Progress{Phase: cloud.Failed, Kind: failure.kind, Shortfall: size - got, Detail: detail}, nil
+		return cloud.FellShort(seen.instances.alive(), size, failure.kind, failure.reason+"; Spot keeps trying until the size is lowered"), nil
 	}
 	return progress, nil
 }
@@ -112,7 +101,7 @@ func sentAt(receipt cloud.Receipt, g group) time.Time {
 
 func awaitAtMost(seen observation, size int) cloud.Progress {
 	if extra := len(seen.instances) - size; extra > 0 {
-		return cloud.Progress{Phase: cloud.Working, Detail: pool.Count(extra, "machine") + " still to go"}
+		return cloud.Workingf("%s still to go", pool.Count(extra, "machine"))
 	}
 	return cloud.Progress{Phase: cloud.Done}
 }
@@ -130,7 +119,7 @@ func (a *adapter) checkRemove(ctx context.Context, id string, w pool.Write) (clo
 
 func awaitGone(leaving []string) cloud.Progress {
 	if len(leaving) > 0 {
-		return cloud.Progress{Phase: cloud.Working, Detail: "Spot ends " + pool.Clean(pool.Few(leaving)) + " after the draining timeout"}
+		return cloud.Workingf("Spot ends %s after the draining timeout", pool.Few(leaving))
 	}
 	return cloud.Progress{Phase: cloud.Done}
 }

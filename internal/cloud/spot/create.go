@@ -27,9 +27,9 @@ func (a *adapter) create(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 			return cloud.Receipt{}, err
 		}
 	}
-	patched, err := wire.Patch(name, []byte(document), []byte(document), w, wire.WithNull)
+	patched, err := wire.Patch(cloudName, []byte(document), []byte(document), w, wire.WithNull)
 	if err != nil {
-		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
 	document = pool.Value(patched).WithAt("name", pool.ValueOf(ref.Name))
 	r, receipt, err := a.write(ctx, call{method: http.MethodPost, path: "/group", body: wrapGroup(document)})

@@ -32,19 +32,9 @@ type credentials struct {
 	source  string
 }
 
-// variable returns the first of the named variables that is set.
-func variable(host cloud.Host, names ...string) string {
-	for _, name := range names {
-		if value := strings.TrimSpace(host.Getenv(name)); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
 // fileVariable honours the Go SDK's name for it, then the Python SDK's.
 func fileVariable(host cloud.Host) string {
-	return variable(host, "SPOTINST_CREDENTIALS_FILE", "SPOTINST_SHARED_CREDENTIALS_FILE")
+	return host.Variable("SPOTINST_CREDENTIALS_FILE", "SPOTINST_SHARED_CREDENTIALS_FILE")
 }
 
 func usualFile(host cloud.Host) string {
@@ -56,8 +46,8 @@ func findCredentials(account config.Account, host cloud.Host) (credentials, erro
 	var found credentials
 	profile := account.Profile
 	if account.CredentialsFile == "" && profile == "" {
-		found = credentials{variable(host, tokenVariable), variable(host, accountVariable), tokenVariable}
-		profile = variable(host, "SPOTINST_CREDENTIALS_PROFILE", "SPOTINST_PROFILE")
+		found = credentials{host.Variable(tokenVariable), host.Variable(accountVariable), tokenVariable}
+		profile = host.Variable("SPOTINST_CREDENTIALS_PROFILE", "SPOTINST_PROFILE")
 	}
 	if found.Token == "" {
 		filed, err := fromFile(cmp.Or(account.CredentialsFile, usualFile(host)), cmp.Or(profile, defaultProfile))
@@ -139,28 +129,4 @@ func parseProfiles(text []byte) (profiles map[string]credentials, ok bool) {
 		}
 	}
 	return profiles, true
-}
-
-// Discover lists the accounts that the variables and the credentials file have a token for.
-func Discover(host cloud.Host) (found []cloud.Found) {
-	if variable(host, tokenVariable) != "" {
-		found = append(found, cloud.Found{Name: name, Source: tokenVariable, Account: config.Account{Cloud: name, AccountID: variable(host, accountVariable)}})
-	}
-	path := usualFile(host)
-	profiles, err := readProfiles(path)
-	if err != nil {
-		return append(found, cloud.UnlessAbsent(err)...)
-	}
-	for _, profile := range slices.Sorted(maps.Keys(profiles)) {
-		if profiles[profile].Token == "" {
-			continue
-		}
-		suggestion := name + "-" + profile
-		if profile == defaultProfile && found == nil {
-			suggestion = name
-		}
-		account := config.Account{Cloud: name, Profile: profile, AccountID: profiles[profile].Account, CredentialsFile: fileVariable(host)}
-		found = append(found, cloud.Found{Name: suggestion, Source: "profile " + profile + " in " + path, Account: account})
-	}
-	return found
 }

@@ -30,7 +30,7 @@ type group struct{ json.RawMessage }
 func (g group) at(path string) gjson.Result { return gjson.GetBytes(g.RawMessage, path) }
 func (g group) id() string                  { return g.at("id").String() }
 func (g group) name() string                { return cmp.Or(g.at("name").String(), g.id()) }
-func (g group) spec() pool.Spec             { return wire.Decode(name, g.RawMessage) }
+func (g group) spec() pool.Spec             { return wire.Decode(cloudName, g.RawMessage) }
 
 func (g group) updated() time.Time {
 	var t timestamp
@@ -97,7 +97,7 @@ func (g group) pool() pool.Pool {
 	cluster := g.cluster()
 	p := pool.Pool{
 		Ref:   pool.Ref{Cluster: cluster.Name, ClusterID: cluster.ID, Name: g.name(), ID: g.id()},
-		Cloud: name, Region: cmp.Or(cluster.Region, regionOf(g.at("compute.availabilityZones.0").String())),
+		Cloud: cloudName, Region: cmp.Or(cluster.Region, regionOf(g.at("compute.availabilityZones.0").String())),
 		Spec:   g.spec(),
 		Status: pool.Status{State: pool.StateUnknown},
 		Caps: pool.Caps{

@@ -24,10 +24,6 @@ type launchFailure struct {
 	reason string
 }
 
-func (f launchFailure) state() pool.State {
-	return cmp.Or(map[cloud.Kind]pool.State{cloud.SoldOut: pool.StateSoldOut, cloud.Quota: pool.StateQuota}[f.kind], pool.StateFailed)
-}
-
 // launchFailure says why a group is stuck below its target, or returns nil.
 // Spot accepts any size and reports failures only in the log. It also moves on
 // to other types and zones, so a failure counts only if no machine is starting

@@ -129,9 +129,3 @@ func (a *adapter) terminating(ctx context.Context, names []string) ([]bool, erro
 	}
 	return answers, asking.Wait()
 }
-
-// refused reports whether Spot will not answer one call, though it may well answer others.
-func refused(err error) bool {
-	kind := cloud.KindOf(err)
-	return kind == cloud.Permission || kind == cloud.Invalid || kind == cloud.NotFound
-}

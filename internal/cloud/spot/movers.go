@@ -9,16 +9,16 @@ import (
 )
 
 // movers names everything in the group that will move its size again.
-func (n *notes) movers(p pool.Pool) {
+func (r *review) movers(p pool.Pool) {
 	s := section(p.Spec)
 	if pool.Or(p.Spec.Size.Autoscale, false) {
-		n.add(pool.Info, "Spot's GKE autoscaler will move the size again, within the bounds")
+		r.Add(pool.Info, "Spot's GKE autoscaler will move the size again, within the bounds")
 	}
 	for _, policy := range s.Scaling.Up {
-		n.add(pool.Info, "policy %s will raise the size when %s", policyName(policy), trigger(policy, "gte"))
+		r.Add(pool.Info, "policy %s will raise the size when %s", policyName(policy), trigger(policy, "gte"))
 	}
 	for _, policy := range s.Scaling.Down {
-		n.add(pool.Warning, "policy %s will lower the size when %s", policyName(policy), trigger(policy, "lte"))
+		r.Add(pool.Warning, "policy %s will lower the size when %s", policyName(policy), trigger(policy, "lte"))
 	}
 	for _, task := range s.Tasks {
 		if !pool.Or(task.Enabled, true) {
@@ -29,7 +29,7 @@ func (n *notes) movers(p pool.Pool) {
 		if next, ok := task.Next(p.FetchedAt); ok && !p.FetchedAt.IsZero() {
 			text += next.Format(", next on Mon 2 Jan at 15:04")
 		}
-		n.add(pool.Warning, "%s", text)
+		r.Add(pool.Warning, "%s", text)
 	}
 }
 

@@ -143,7 +143,7 @@ func (a *adapter) describe(ctx context.Context, p *pool.Pool, seen observation, 
 		case err != nil:
 			p.Status.Reason = "cannot read the group's log: " + err.Error()
 		case failure != nil:
-			p.Status.State, p.Status.Reason = failure.state(), failure.reason
+			p.Status.State, p.Status.Reason = failure.kind.State(), failure.reason
 		}
 	}
 }

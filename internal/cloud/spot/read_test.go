@@ -264,3 +264,15 @@ func TestTenThousandGroupsAreListed(t *testing.T) {
 		t.Errorf("the last cluster has %d pools", n)
 	}
 }
+
+func TestFactsAreNamed(t *testing.T) {
+	s := cloudtest.Simulate(t, harness)
+	p := cloudtest.NewDriver(t, s).Get(s.AddPool(t, sim.PoolSeed{Name: "web", Size: 2}))
+	var names []string
+	for _, fact := range p.Status.Facts {
+		names = append(names, fact.Name)
+	}
+	if got, want := strings.Join(names, ", "), "boot image, metadata keys, machines"; got != want {
+		t.Errorf("the facts are %q, want %q", got, want)
+	}
+}

@@ -2,151 +2,145 @@ package spot
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/poolctl/internal/pool"
 )
 
-type notes []pool.Note
-
-func (n *notes) add(level pool.Level, format string, args ...any) {
-	*n = append(*n, pool.Note{Level: level, Text: pool.Clean(fmt.Sprintf(format, args...))})
-}
+// review gathers what Review has to say.
+type review struct{ pool.Notes }
 
 func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) {
-	var n notes
+	var r review
 	var writes []pool.Write
 	rolling := slices.ContainsFunc(p.Caps.Offers, func(o pool.Offer) bool { return o.Option == stopRoll })
 	switch {
 	case rolling && pool.Or(w.Options.StopRoll, false):
-		n.add(pool.Warning, "%s; it is stopped first, which leaves old and new machines mixed", p.Status.Reason)
+		r.Add(pool.Warning, "%s; it is stopped first, which leaves old and new machines mixed", p.Status.Reason)
 		stop := pool.Write{Verb: pool.Update}
 		stop.Options.StopRoll = w.Options.StopRoll
 		writes = append(writes, stop)
 	case rolling && w.Verb != pool.Delete:
-		n.add(pool.Warning, "%s, and Spot may refuse this change until it is stopped; the option stop_roll does that", p.Status.Reason)
+		r.Add(pool.Warning, "%s, and Spot may refuse this change until it is stopped; the option stop_roll does that", p.Status.Reason)
 	}
 	w.Options.StopRoll = nil
 
 	switch w.Verb {
 	case pool.Resize:
-		n.resize(p, w)
+		r.resize(p, w)
 	case pool.Update:
-		w = n.update(p, w)
+		w = r.update(p, w)
 	case pool.Remove:
 		w.Once = true
-		n.remove(p, w)
+		r.remove(p, w)
 	case pool.Create:
 		w.Once = true
-		n.create(p.Ref, wanted(w))
+		r.create(p.Ref, wanted(w))
 	case pool.Delete:
 		if existing := pool.Or(p.Status.Existing, 0); existing > 0 {
-			n.add(pool.Warning, "deleting the group destroys its %s", pool.Count(existing, "machine"))
+			r.Add(pool.Warning, "deleting the group destroys its %s", pool.Count(existing, "machine"))
 		}
 	default:
-		n.add(pool.Refusal, "%s", cmp.Or(p.Caps.Refuse[w.Verb], unsupported(w.Verb).Error()))
+		r.Add(pool.Refusal, "%s", cmp.Or(p.Caps.Refuse[w.Verb], unsupported(w.Verb).Error()))
 	}
-	if slices.ContainsFunc(n, func(note pool.Note) bool { return note.Level == pool.Refusal }) {
-		return nil, n
+	if slices.ContainsFunc(r.Notes, func(note pool.Note) bool { return note.Level == pool.Refusal }) {
+		return nil, r.Notes
 	}
-	return append(writes, w), n
+	return append(writes, w), r.Notes
 }
 
-func (n *notes) resize(p pool.Pool, w pool.Write) {
-	from, to := ends(w, pool.PathDesired)
+func (r *review) resize(p pool.Pool, w pool.Write) {
+	from, to, _ := w.Counts(pool.PathDesired)
 	if size := p.Spec.Size; to < pool.Or(size.Min, to) || to > pool.Or(size.Max, to) {
-		n.add(pool.Refusal, "Spot takes no size outside the bounds, %d to %d", pool.Or(size.Min, 0), pool.Or(size.Max, pool.MaxSize))
+		r.Add(pool.Refusal, "Spot takes no size outside the bounds, %d to %d", pool.Or(size.Min, 0), pool.Or(size.Max, pool.MaxSize))
 	}
 	if to < from && to < pool.Or(p.Status.Existing, from) {
-		n.add(pool.Warning, "Spot chooses the machines to end")
+		r.Add(pool.Warning, "Spot chooses the machines to end")
 	}
-	n.movers(p)
+	r.movers(p)
 }
 
 // update adds a change of size where a lower maximum forces one. Send ends machines only with it.
-func (n *notes) update(p pool.Pool, w pool.Write) pool.Write {
+func (r *review) update(p pool.Pool, w pool.Write) pool.Write {
 	after := p.Spec.With(w.Changes...)
 	if target := p.Spec.Size.Desired; target != nil {
 		switch low, high := pool.Or(after.Size.Min, *target), pool.Or(after.Size.Max, *target); {
 		case low > *target:
-			n.add(pool.Info, "the size rises from %d to the new minimum, %d", *target, low)
+			r.Add(pool.Info, "the size rises from %d to the new minimum, %d", *target, low)
 		case high < *target:
 			level := pool.Undrained
 			if p.Caps.NoKubernetes || high >= pool.Or(p.Status.Existing, *target) {
 				level = pool.Warning
 			}
-			n.add(level, "the size falls from %d to the new maximum, %d, and Spot chooses any machines to end", *target, high)
-			fall := pool.Change{Path: pool.PathDesired, From: pool.ValueOf(*target), To: pool.ValueOf(high), Effect: pool.InPlace}
-			w.Changes = append(withoutTarget(w.Changes), fall)
+			r.Add(level, "the size falls from %d to the new maximum, %d, and Spot chooses any machines to end", *target, high)
+			w.Changes = append(withoutTarget(w.Changes), pool.Move(pool.PathDesired, *target, high))
 		}
 	}
-	n.replacements(section(p.Spec), section(after))
-	_, movesMin := w.Change(pool.PathMin)
-	if _, movesMax := w.Change(pool.PathMax); movesMin || movesMax {
+	r.replacements(section(p.Spec), section(after))
+	if w.Touches(pool.PathMin, pool.PathMax) {
 		p.Spec = after
-		n.movers(p)
+		r.movers(p)
 	}
 	return w
 }
 
 // replacements names the changes after which Spot replaces machines by itself.
-func (n *notes) replacements(before, after pool.Spot) {
+func (r *review) replacements(before, after pool.Spot) {
 	was, now := before.Strategy, after.Strategy
 	turnedOn := func(was, now *bool) bool { return !pool.Or(was, false) && pool.Or(now, false) }
 	if pool.Or(now.PreemptiblePercentage, 0) > pool.Or(was.PreemptiblePercentage, 0) || pool.Or(now.OnDemandCount, 0) < pool.Or(was.OnDemandCount, 0) {
-		n.add(pool.Warning, "Spot will gradually replace on-demand machines with preemptible ones")
+		r.Add(pool.Warning, "Spot will gradually replace on-demand machines with preemptible ones")
 	}
 	if revert := pool.Or(now.RevertToPreemptible, "never"); revert != "never" && revert != pool.Or(was.RevertToPreemptible, "") {
-		n.add(pool.Warning, "Spot will replace any fallback machines with preemptible ones")
+		r.Add(pool.Warning, "Spot will replace any fallback machines with preemptible ones")
 	}
 	if turnedOn(was.UtilizeCommitments, now.UtilizeCommitments) {
-		n.add(pool.Warning, "Spot may replace machines to use up commitments")
+		r.Add(pool.Warning, "Spot may replace machines to use up commitments")
 	}
 	if turnedOn(before.Health.AutoHealing, after.Health.AutoHealing) {
-		n.add(pool.Warning, "Spot will replace the machines that it finds unhealthy")
+		r.Add(pool.Warning, "Spot will replace the machines that it finds unhealthy")
 	}
 }
 
-func (n *notes) remove(p pool.Pool, w pool.Write) {
+func (r *review) remove(p pool.Pool, w pool.Write) {
 	left := pool.Or(p.Spec.Size.Desired, pool.MaxSize) - len(w.Targets)
 	switch {
 	case len(w.Targets) == 0:
-		n.add(pool.Refusal, "no machine is named")
+		r.Add(pool.Refusal, "no machine is named")
 	case !w.Replace && left < pool.Or(p.Spec.Size.Min, left):
-		n.add(pool.Refusal, "a size of %d would be below the minimum, %d; lower the minimum first", left, *p.Spec.Size.Min)
+		r.Add(pool.Refusal, "a size of %d would be below the minimum, %d; lower the minimum first", left, *p.Spec.Size.Min)
 	case !w.Replace:
-		n.movers(p)
+		r.movers(p)
 	}
 	const usualTimeout = 120
 	if wait := pool.Or(cmp.Or(w.Options.DrainingTimeout, section(p.Spec).Strategy.DrainingTimeout), usualTimeout); wait > 0 {
-		n.add(pool.Info, "Spot waits %d s before it ends a machine; the option draining_timeout changes that", wait)
+		r.Add(pool.Info, "Spot waits %d s before it ends a machine; the option draining_timeout changes that", wait)
 	}
 }
 
-func (n *notes) create(ref pool.Ref, spec pool.Spec) {
+func (r *review) create(ref pool.Ref, spec pool.Spec) {
 	s := section(spec)
 	if given := pool.Or(s.Name, ref.Name); given != ref.Name {
-		n.add(pool.Info, "the group is named %s; spot.name, %s, is not used", ref.Name, given)
+		r.Add(pool.Info, "the group is named %s; spot.name, %s, is not used", ref.Name, given)
 	}
 	switch location, cluster := homeOf(ref, spec); {
 	case cluster == "":
-		n.createPlain(spec)
+		r.createPlain(spec)
 	case location == "":
-		n.add(pool.Refusal, "the location of GKE cluster %s is not known; create the group under the cluster -, with spot.gke.cluster_id and spot.gke.location", cluster)
+		r.Add(pool.Refusal, "the location of GKE cluster %s is not known; create the group under the cluster -, with spot.gke.cluster_id and spot.gke.location", cluster)
 	case pool.Or(s.GKE.ClusterID, cluster) != cluster || pool.Or(s.GKE.Location, location) != location:
-		n.add(pool.Refusal, "spot.gke names another cluster than %s in %s; leave out its cluster_id and location", cluster, location)
+		r.Add(pool.Refusal, "spot.gke names another cluster than %s in %s; leave out its cluster_id and location", cluster, location)
 	default:
-		n.add(pool.Info, "what the spec leaves out is imported from GKE cluster %s in %s, the nodes' labels and taints included", cluster, location)
+		r.Add(pool.Info, "what the spec leaves out is imported from GKE cluster %s in %s, the nodes' labels and taints included", cluster, location)
 	}
 	if size := pool.Or(spec.Size.Desired, 0); size > 0 {
-		n.add(pool.Info, "this starts %s, billed by Google", pool.Count(size, "machine"))
+		r.Add(pool.Info, "this starts %s, billed by Google", pool.Count(size, "machine"))
 	}
 }
 
 // createPlain asks for what only a GKE cluster could have supplied.
-func (n *notes) createPlain(spec pool.Spec) {
+func (r *review) createPlain(spec pool.Spec) {
 	var missing []string
 	for _, path := range []pool.Path{
 		pool.PathInstanceTypes, "spot.compute.on_demand_type", "spot.compute.zones", "spot.compute.subnets", "spot.launch.disks", "spot.launch.network_interfaces",
@@ -156,9 +150,9 @@ func (n *notes) createPlain(spec pool.Spec) {
 		}
 	}
 	if missing != nil {
-		n.add(pool.Refusal, "a group outside GKE needs %s", strings.Join(missing, ", "))
+		r.Add(pool.Refusal, "a group outside GKE needs %s", strings.Join(missing, ", "))
 	}
 	if s := section(spec); spec.Size.Autoscale != nil || s.NodeImage != nil || pool.ValueOf(s.GKE) != pool.Unset {
-		n.add(pool.Refusal, "size.autoscale, spot.node_image and spot.gke need a GKE cluster; set spot.gke.cluster_id and spot.gke.location")
+		r.Add(pool.Refusal, "size.autoscale, spot.node_image and spot.gke need a GKE cluster; set spot.gke.cluster_id and spot.gke.location")
 	}
 }

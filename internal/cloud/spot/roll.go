@@ -57,8 +57,11 @@ func stopsRoll(w pool.Write) bool {
 
 func (a *adapter) sendStopRoll(ctx context.Context, id string) (cloud.Receipt, error) {
 	rolls, err := a.unfinishedRolls(ctx, id)
-	if err != nil || len(rolls) == 0 {
-		return nothingToSend(err)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	if len(rolls) == 0 {
+		return cloud.NothingToSend(), nil
 	}
 	path := groupPath(id) + "/roll/" + url.PathEscape(rolls[0].ID)
 	_, receipt, err := a.write(ctx, call{method: http.MethodPut, path: path, body: json.RawMessage(`{"roll":{"status":"STOPPED"}}`)})

@@ -3,11 +3,9 @@ package spot
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -17,7 +15,7 @@ import (
 )
 
 func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	a.client.Hide(slices.Collect(maps.Values(w.Secrets))...)
+	a.client.HideSecretsOf(w)
 	switch {
 	case stopsRoll(w):
 		return a.sendStopRoll(ctx, ref.ID)
@@ -36,15 +34,6 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 	return cloud.Receipt{}, unsupported(w.Verb)
 }
 
-func unsupported(verb pool.Verb) error {
-	return cloud.Errorf(cloud.Unsupported, "Spot has no call to %s", verb)
-}
-
-// nothingToSend ends a write whose read failed, or found the work done already.
-func nothingToSend(err error) (cloud.Receipt, error) {
-	return cloud.Receipt{Accepted: err == nil, At: time.Now()}, err
-}
-
 func wrapGroup(document pool.Value) json.RawMessage {
 	return json.RawMessage(`{"group":` + document + `}`)
 }
@@ -56,7 +45,7 @@ func (a *adapter) update(ctx context.Context, id string, w pool.Write) (cloud.Re
 	}
 	a.client.Hide(live.secrets()...)
 	// Spot refuses bounds that leave the target outside, so the target moves with them.
-	_, mayShrink := w.Change(pool.PathDesired)
+	mayShrink := w.Touches(pool.PathDesired)
 	w.Changes = withoutTarget(w.Changes)
 	if size := live.spec().With(w.Changes...).Size; size.Desired != nil {
 		target := min(max(*size.Desired, pool.Or(size.Min, 0)), pool.Or(size.Max, *size.Desired))
@@ -75,9 +64,9 @@ func withoutTarget(changes []pool.Change) []pool.Change {
 }
 
 func (a *adapter) put(ctx context.Context, id string, live group, w pool.Write) (cloud.Receipt, error) {
-	patch, err := wire.Patch(name, nil, live.RawMessage, w, wire.WithNull)
+	patch, err := wire.Patch(cloudName, nil, live.RawMessage, w, wire.WithNull)
 	if err != nil {
-		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "cannot make the request: %v", err)
+		return cloud.Receipt{}, cloud.Unsendable(err)
 	}
 	_, receipt, err := a.write(ctx, call{method: http.MethodPut, path: groupPath(id), body: wrapGroup(meetSchema(pool.Value(patch), live))})
 	return receipt, err
@@ -109,8 +98,11 @@ func (a *adapter) detach(ctx context.Context, id string, w pool.Write) (cloud.Re
 	}
 	// A machine that is leaving already would lower the target a second time.
 	staying, _, err := a.sortTargets(ctx, id, w.Targets)
-	if err != nil || len(staying) == 0 {
-		return nothingToSend(err)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	if len(staying) == 0 {
+		return cloud.NothingToSend(), nil
 	}
 	body := pool.ValueOf(struct {
 		Instances       []string `json:"instancesToDetach"`

@@ -5,15 +5,13 @@ package spot
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"strings"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
 )
 
 const (
-	name            = "spot"
+	cloudName       = "spot"
 	defaultEndpoint = "https://api.spotinst.io"
 )
 
@@ -26,16 +24,16 @@ type adapter struct {
 
 // Open implements cloud.Opener.
 func Open(env cloud.Env) (cloud.Adapter, error) {
-	endpoint := strings.TrimRight(cmp.Or(env.Account.Endpoint, defaultEndpoint), "/")
-	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, cloud.Errorf(cloud.Invalid, "endpoint must be a plain URL, such as %s", defaultEndpoint)
+	endpoint, err := cloud.ParseEndpoint("endpoint", cmp.Or(env.Account.Endpoint, defaultEndpoint))
+	if err != nil {
+		return nil, err
 	}
 	found, err := findCredentials(env.Account, env.Host)
 	if err != nil {
 		return nil, err
 	}
 	env.Client.Hide(found.Token)
-	return &adapter{client: env.Client, endpoint: endpoint, credentials: found, listing: newListing()}, nil
+	return &adapter{client: env.Client, endpoint: endpoint.String(), credentials: found, listing: newListing()}, nil
 }
 
 func (a *adapter) Identity() cloud.Identity {
