@@ -5,10 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/words"
 )
 
 var errDeclined = plan.Refusef("not confirmed; nothing was changed")
@@ -60,7 +59,7 @@ func (c *change) askConsent(ctx context.Context, p plan.Plan, consent plan.Conse
 		if need.Name != "" {
 			name = need.Name
 		}
-		writeParagraph(c.errOut, "! ", sentence(need.Text))
+		writeParagraph(c.errOut, "! ", words.Sentence(need.Text))
 		if !need.Kind.Explicit() || slices.Contains(consent.Granted, need.Kind) && need.Kind != plan.GuardSize {
 			continue
 		}
@@ -84,13 +83,4 @@ func (c *change) askConsent(ctx context.Context, p plan.Plan, consent plan.Conse
 		return consent, plan.Refusef("the name was not typed as %q; nothing was changed", name)
 	}
 	return consent, nil
-}
-
-// sentence gives a text its full stop, and a capital unless it starts with a name.
-func sentence(text string) string {
-	word, _, _ := strings.Cut(text, " ")
-	if first, size := utf8.DecodeRuneInString(text); size > 0 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	return strings.TrimSuffix(text, ".") + "."
 }

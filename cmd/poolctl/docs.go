@@ -12,6 +12,7 @@ import (
 
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/ui"
+	"example.com/poolctl/internal/words"
 )
 
 func newDocs() *cobra.Command {
@@ -123,7 +124,7 @@ func writeFieldRow(page *strings.Builder, path string, f pool.Field) {
 	}
 	about, terraform := f.Help, ""
 	if limits := f.Describe(); limits != "" {
-		about += " " + sentence(limits)
+		about += " " + words.Sentence(limits)
 	}
 	if !f.Changeable() && f.Why != "" {
 		about += " It cannot change: " + f.Why + "."

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/specfile"
+	"example.com/poolctl/internal/words"
 )
 
 // The exit codes are a contract.
@@ -77,10 +77,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 }
 
 func (a *app) complain(err error) {
-	text := err.Error()
-	if advice := cloud.KindOf(err).Advice(); !strings.Contains(text, advice) {
-		text += "; " + advice
-	}
+	text := words.Explain(err)
 	if is[*plan.Refusal](err) {
 		text = "refused: " + text
 	}

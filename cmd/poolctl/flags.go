@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // funcFlag is a flag that hands its text to a function, and has no default to show.
@@ -23,15 +23,11 @@ func (f funcFlag) Type() string          { return f.kind }
 func (f funcFlag) String() string        { return "" }
 func (f funcFlag) Set(text string) error { return f.set(strings.TrimSpace(text)) }
 
-// countFlag takes a number of machines. Unlike pflag's own, it never reads 010 as octal.
 func countFlag(least int, set func(int)) funcFlag {
 	return funcFlag{"N", func(text string) error {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > pool.MaxSize || text[0] == '+' {
-			return fmt.Errorf("write a whole number from %d to %d", least, pool.MaxSize)
-		}
+		n, err := words.ParseCount(text, least)
 		set(n)
-		return nil
+		return err
 	}}
 }
 

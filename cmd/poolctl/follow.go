@@ -12,6 +12,7 @@ import (
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // followToEnd follows an operation, and fails unless it succeeds.
@@ -116,9 +117,9 @@ func fitted(lines []string, width int) []string {
 
 func eventLine(op ops.Operation, e ops.Event) string {
 	if e.Step == 0 {
-		return clock(e.At) + "  " + e.Text
+		return words.Clock(e.At) + "  " + e.Text
 	}
-	return fmt.Sprintf("%s  [%d/%d] %s", clock(e.At), e.Step, len(op.Steps), e.Text)
+	return fmt.Sprintf("%s  [%d/%d] %s", words.Clock(e.At), e.Step, len(op.Steps), e.Text)
 }
 
 // drainingNodes returns the nodes that a running operation is emptying now.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 func newList(a *app) *cobra.Command {
@@ -49,7 +49,7 @@ func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error 
 	rows := []poolRow{}
 	for _, account := range view.Accounts {
 		for _, p := range account.Pools {
-			if filter.Matches(fleet.SearchText(p)) {
+			if filter.Matches(words.SearchText(p, account.Stale(p))) {
 				rows = append(rows, newPoolRow(p, account.Stale(p)))
 			}
 		}
@@ -67,7 +67,7 @@ func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error 
 	for _, account := range view.Accounts {
 		switch {
 		case account.Fault != nil && cached:
-			a.say("%s, at %s: %s", account.Name, timestamp(account.Fault.At), account.Fault)
+			a.say("%s, at %s: %s", account.Name, words.Timestamp(account.Fault.At), account.Fault)
 		case account.Fault != nil:
 			a.say("%s: %s", account.Name, account.Fault)
 			if err == nil {
@@ -108,41 +108,16 @@ func newPoolRow(p pool.Pool, stale bool) poolRow {
 var poolColumns = []column[poolRow]{
 	{"POOL", false, func(r poolRow) string { return r.Ref }},
 	{"CLOUD", false, func(r poolRow) string { return r.Cloud }},
-	{"READY", false, poolRow.ready},
-	{"RANGE", false, poolRow.bounds},
-	{"PENDING", false, func(r poolRow) string { return number(r.Status.Pending, "") }},
-	{"STATE", false, poolRow.state},
+	{"READY", false, func(r poolRow) string { return words.Ready(r.pool) }},
+	{"RANGE", false, func(r poolRow) string { return words.Bounds(r.Spec.Size) }},
+	{"PENDING", false, func(r poolRow) string { return words.Number(r.Status.Pending, "") }},
+	{"STATE", false, func(r poolRow) string { return words.State(r.pool, r.Stale) }},
 	{"AGE", false, func(r poolRow) string { return age(r.FetchedAt) }},
-	{"EXISTING", true, func(r poolRow) string { return number(r.Status.Existing, "") }},
+	{"EXISTING", true, func(r poolRow) string { return words.Number(r.Status.Existing, "") }},
 	{"AUTOSCALE", true, func(r poolRow) string { return string(r.Spec.Get(pool.PathAutoscale)) }},
 	{"TYPES", true, func(r poolRow) string { return strings.Join(r.Spec.InstanceTypes, ",") }},
 	{"VERSION", true, func(r poolRow) string { return r.Status.Version }},
 	{"REGION", true, func(r poolRow) string { return r.Region }},
 	{"ID", true, func(r poolRow) string { return r.ID }},
 	{"REASON", true, func(r poolRow) string { return r.Status.Reason }},
-}
-
-func (r poolRow) ready() string {
-	size := "?"
-	if n, known := r.pool.Size(); known {
-		size = strconv.Itoa(n)
-	}
-	return number(r.Status.Ready, "?") + "/" + size
-}
-
-func (r poolRow) bounds() string {
-	if size := r.Spec.Size; size.Min != nil || size.Max != nil {
-		return number(size.Min, "") + ".." + number(size.Max, "")
-	}
-	return ""
-}
-
-func (r poolRow) state() string {
-	switch {
-	case r.Stale:
-		return "stale"
-	case r.Status.State == pool.StateOK && r.pool.AtCeiling():
-		return "at max"
-	}
-	return string(r.Status.State)
 }

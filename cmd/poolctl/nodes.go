@@ -11,6 +11,7 @@ import (
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 func newNodes(a *app) *cobra.Command {
@@ -69,6 +70,8 @@ type nodeRow struct {
 	Requested   *pool.Resources `json:"requested,omitempty"`
 	Allocatable pool.Resources  `json:"allocatable,omitzero"`
 	Machine     pool.Machine    `json:"machine,omitzero"`
+
+	member pool.Member
 }
 
 func newNodeRow(m pool.Member, roster fleet.Roster, p pool.Pool) nodeRow {
@@ -76,40 +79,28 @@ func newNodeRow(m pool.Member, roster fleet.Roster, p pool.Pool) nodeRow {
 	row := nodeRow{
 		Name: m.Name(), Zone: m.Zone(), Type: cmp.Or(machine.Type, node.Type), Spot: machine.Spot || node.Spot,
 		Version: node.Version, Created: cmp.Or(machine.Created, node.Created),
-		Requested: m.Requested, Allocatable: node.Allocatable, Machine: machine,
+		Requested: m.Requested, Allocatable: node.Allocatable, Machine: machine, member: m,
 	}
 	known := m.Node != nil || roster.KubeErr == nil && !p.Caps.NoKubernetes
 	if known {
 		row.Ready, row.Cordoned = &node.Ready, &node.Cordoned
 	}
 
-	var words []string
-	switch {
-	case node.Ready:
-		words = append(words, "ready")
-	case m.Node != nil:
-		words = append(words, "not ready")
-	case known:
-		words = append(words, "NOT JOINED")
-	}
+	row.Status = string(words.ConditionOf(m, known))
 	if node.Cordoned {
-		words = append(words, "cordoned")
-	}
-	if machine.State != "" && (machine.State != pool.MachineRunning || !known) {
-		words = append(words, string(machine.State))
+		row.Status += ", cordoned"
 	}
 	if machine.Outdated != "" {
-		words = append(words, "outdated")
+		row.Status += ", outdated"
 	}
-	row.Status = strings.Join(words, ", ")
 	return row
 }
 
 var nodeColumns = []column[nodeRow]{
 	{"NAME", false, func(r nodeRow) string { return r.Name }},
-	{"STATUS", false, func(r nodeRow) string { return r.Status }},
+	{"STATUS", false, func(r nodeRow) string { return strings.Replace(r.Status, string(words.NotJoined), "NOT JOINED", 1) }},
 	{"ZONE", false, func(r nodeRow) string { return r.Zone }},
-	{"TYPE", false, nodeRow.kind},
+	{"TYPE", false, func(r nodeRow) string { return words.MachineType(r.member) }},
 	{"PODS", false, nodeRow.pods},
 	{"CPU", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.MilliCPU }) }},
 	{"MEMORY", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.Memory }) }},
@@ -118,16 +109,6 @@ var nodeColumns = []column[nodeRow]{
 	{"MACHINE", true, func(r nodeRow) string { return r.Machine.ID }},
 	{"ADDRESS", true, func(r nodeRow) string { return r.Machine.Address }},
 	{"NOTE", true, func(r nodeRow) string { return cmp.Or(r.Machine.Reason, r.Machine.Outdated, r.Machine.Pinned) }},
-}
-
-func (r nodeRow) kind() string {
-	switch {
-	case r.Spot:
-		return r.Type + " (spot)"
-	case r.Machine.Prepaid:
-		return r.Type + " (prepaid)"
-	}
-	return r.Type
 }
 
 func (r nodeRow) pods() string {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 func newOps(a *app) *cobra.Command {
@@ -127,10 +128,10 @@ func newOpsShow(a *app) *cobra.Command {
 func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 	rows := [][]string{
 		{"operation", op.ID}, {"plan", planTitle(op.Plan)}, {"state", string(op.State)}, {"cause", op.Cause},
-		{"who", op.Who}, {"reason", op.Reason}, {"started", timestamp(op.StartedAt)},
+		{"who", op.Who}, {"reason", op.Reason}, {"started", words.Timestamp(op.StartedAt)},
 	}
 	if !op.EndedAt.IsZero() {
-		rows = append(rows, []string{"ended", fmt.Sprintf("%s, after %s", timestamp(op.EndedAt), op.EndedAt.Sub(op.StartedAt).Round(time.Second))})
+		rows = append(rows, []string{"ended", fmt.Sprintf("%s, after %s", words.Timestamp(op.EndedAt), op.EndedAt.Sub(op.StartedAt).Round(time.Second))})
 	}
 	for _, kind := range op.Consent.Granted {
 		rows = append(rows, []string{"accepted", string(kind)})

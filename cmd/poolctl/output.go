@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -143,14 +142,6 @@ func orDash(text string) string {
 	return text
 }
 
-// number writes a count, or fallback when it is unknown.
-func number(n *int, fallback string) string {
-	if n == nil {
-		return fallback
-	}
-	return strconv.Itoa(*n)
-}
-
 // age is the time since then as kubectl writes it; empty for no time.
 func age(then time.Time) string {
 	if then.IsZero() {
@@ -158,8 +149,3 @@ func age(then time.Time) string {
 	}
 	return duration.HumanDuration(max(time.Since(then), 0))
 }
-
-// clock writes a time of day in UTC, as a post-mortem will.
-func clock(t time.Time) string { return t.UTC().Format(time.TimeOnly) }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // planJSON is a plan as --dry-run prints it. Its keys are a contract.
@@ -43,7 +44,7 @@ func writePlan(w io.Writer, p plan.Plan) {
 }
 
 func planTitle(p plan.Plan) string {
-	title := strings.TrimSuffix(sentence(string(p.Intent.Action)), ".") + " " + p.Ref.String()
+	title := words.Capital(string(p.Intent.Action)) + " " + p.Ref.String()
 	switch {
 	case p.Resumes != "":
 		return title + ", after " + p.Resumes
@@ -87,12 +88,12 @@ func writeStep(w io.Writer, steps []plan.Step, i int, text string) string {
 }
 
 func writeNotes(w io.Writer, notes []pool.Note) {
-	for _, note := range notes {
-		lead := "! "
-		if note.Level == pool.Info {
-			lead = "- "
-		}
-		writeParagraph(w, lead, note.Text)
+	warnings, others := words.SplitNotes(notes)
+	for _, note := range warnings {
+		writeParagraph(w, "! ", note.Text)
+	}
+	for _, note := range others {
+		writeParagraph(w, "- ", note.Text)
 	}
 	if len(notes) > 0 {
 		fmt.Fprintln(w)

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // nodeCommands are the changes that act on nodes alone.
@@ -79,7 +81,9 @@ func (d *dashboard) askThenPlan(p pool.Pool, intent *plan.Intent, about string, 
 	})
 }
 
-func heading(a plan.Action, ref pool.Ref) string { return capital(string(a)) + " " + ref.String() }
+func heading(a plan.Action, ref pool.Ref) string {
+	return words.Capital(string(a)) + " " + ref.String()
+}
 
 // openScope asks which nodes to cordon, uncordon or drain. Given a zone, it starts on the whole cluster.
 func (d *dashboard) openScope(p pool.Pool, a plan.Action, zone string) {
@@ -195,7 +199,7 @@ func (d *dashboard) openClone(p pool.Pool) {
 
 // openRemedies offers the ways out of a stock-out; a shortfall of zero is read from the pool.
 func (d *dashboard) openRemedies(ref pool.Ref, shortfall int) {
-	m := &menu{title: "Ways out for " + ref.String(), intro: "Looking" + glyphEllipsis}
+	m := &menu{title: "Ways out for " + ref.String(), intro: "Looking..."}
 	d.push(m)
 	d.load(m, func(ctx context.Context) func() {
 		remedies := d.Engine.Remedies(ctx, ref, shortfall)
@@ -207,7 +211,7 @@ func (d *dashboard) openRemedies(ref pool.Ref, shortfall int) {
 				m.intro += " No other type, zone or pool is known to help; try again later."
 			}
 			for _, r := range remedies {
-				m.items = append(m.items, menuItem{capital(r.Text), r.Command})
+				m.items = append(m.items, menuItem{words.Capital(r.Text), r.Command})
 			}
 			m.choose = func(item int) {
 				r := remedies[item]
@@ -224,13 +228,13 @@ func (d *dashboard) openRemedies(ref pool.Ref, shortfall int) {
 // drainQuestions asks how a plan's drains should go.
 func drainQuestions(o *plan.DrainOptions, parallel **int, timeout **time.Duration, skippable bool) []*question {
 	rows := []*question{
-		countQuestion("parallel", "How many nodes drain at once, within the budgets.", parallel).or(count(new(plan.DefaultParallel))),
+		countQuestion("parallel", "How many nodes drain at once, within the budgets.", parallel).or(strconv.Itoa(plan.DefaultParallel)),
 		durationQuestion("grace period", "How long each pod gets to stop.", &o.GracePeriod).or("each pod's own"),
 		switchQuestion("uncordon on failure", "Put the nodes back in service if the drain fails.", &o.UncordonOnFailure),
 		switchQuestion("skip dead kubelets", "Do not wait for pods that a dead kubelet will never stop.", &o.SkipDeadKubelets),
 	}
 	if timeout != nil {
-		rows = append(rows, durationQuestion("timeout", "How long one step may take.", timeout).or(plan.DefaultTimeout.String()))
+		rows = append(rows, durationQuestion("timeout", "How long one step may take.", timeout).or(words.Duration(plan.DefaultTimeout)))
 	}
 	if skippable {
 		rows = append(rows, switchQuestion("skip the drain", "Delete the machines with their pods on them, whatever their budgets say.", &o.Skip))

@@ -208,7 +208,7 @@ func (c *confirm) follow(op ops.Operation) {
 
 func (c *confirm) draw(width, height int) []line {
 	if c.plan == nil {
-		return append(hang(width, nil, strong, c.title), nil, faint.of("  Reading the live state to make a plan"+glyphEllipsis))
+		return append(hang(width, nil, strong, c.title), nil, faint.of("  Reading the live state to make a plan..."))
 	}
 	if c.drawnAt < 0 {
 		c.drawnAt = c.written.Load()
@@ -225,7 +225,7 @@ func (c *confirm) draw(width, height int) []line {
 	foot := c.consent.draw(width, height/2)
 	switch {
 	case c.starting:
-		foot = []line{accent.of("Starting" + glyphEllipsis)}
+		foot = []line{accent.of("Starting...")}
 	case p.Empty():
 		foot = []line{strong.of("There is nothing to do.")}
 	}

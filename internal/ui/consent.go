@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/words"
 )
 
 // consent is the part of a plan's screen that asks for what a plain yes does not cover.
@@ -113,7 +114,7 @@ func (c *consent) actions(start func()) actions {
 func (c *consent) draw(width, height int) []line {
 	var blocks [][]line
 	for i, risk := range c.risks {
-		blocks = append(blocks, hang(width, cat(pointer(c.focus == i), checkbox(c.agreed[i])), warn, capital(risk.Text)))
+		blocks = append(blocks, hang(width, cat(pointer(c.focus == i), checkbox(c.agreed[i])), warn, words.Capital(risk.Text)))
 	}
 	if len(slices.Concat(blocks...)) > height-3 {
 		for i := range blocks {
@@ -138,7 +139,7 @@ func (c *consent) draw(width, height int) []line {
 		return append(lines, cat(pointer(last), emphasis(last).of("Press y to confirm.")))
 	}
 	for _, need := range c.names {
-		lines = append(lines, hang(width, gap(2), warn, capital(need.Text)+".")...)
+		lines = append(lines, hang(width, gap(2), warn, words.Sentence(need.Text))...)
 	}
 	return append(lines, entry(c.lastRow(), "Type "+c.names[0].Name+" to confirm: ", c.name))
 }

@@ -3,12 +3,12 @@ package ui
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 const (
@@ -134,12 +134,9 @@ func newSnapshot(view fleet.View) snapshot {
 	s := snapshot{accounts: view.Accounts, byKey: map[pool.Key]*poolRow{}}
 	for _, account := range view.Accounts {
 		for i, p := range account.Pools {
-			row := &poolRow{Pool: &account.Pools[i], search: fleet.SearchText(p), troubled: p.NeedsAttention()}
+			row := &poolRow{Pool: &account.Pools[i], search: words.SearchText(p, account.Stale(p)), troubled: p.NeedsAttention()}
 			if account.Stale(p) {
 				row.fault = account.Fault
-			}
-			if word, _ := row.state(); !strings.Contains(row.search, word) {
-				row.search += " " + word
 			}
 			if row.troubled {
 				s.troubled++
@@ -153,24 +150,19 @@ func newSnapshot(view fleet.View) snapshot {
 	return s
 }
 
-// state is the one word that says most about the pool.
 func (r *poolRow) state() (string, tone) {
+	word := words.State(*r.Pool, r.fault != nil)
 	switch state := r.Status.State; {
-	case r.fault != nil:
-		return "stale", warn
+	case word != string(state):
+		return word, warn
 	case state.Faulty():
-		return string(state), bad
+		return word, bad
 	case state.Changing():
-		return string(state), accent
-	case r.AtCeiling():
-		return "at max", warn
-	case r.troubled:
-		return "not ready", warn
+		return word, accent
 	case state == pool.StateOK:
-		return string(state), good
-	default:
-		return string(state), plain
+		return word, good
 	}
+	return word, plain
 }
 
 // readyBar draws ready nodes against the size aimed at; it is blank if either is unknown.
@@ -184,11 +176,4 @@ func readyBar(width int, p *pool.Pool) line {
 	default:
 		return bar(width, good, int64(*ready), int64(size))
 	}
-}
-
-func readyFigures(p *pool.Pool) string {
-	if size, known := p.Size(); known {
-		return count(p.Status.Ready) + "/" + count(&size)
-	}
-	return count(p.Status.Ready) + "/?"
 }

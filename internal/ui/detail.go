@@ -13,6 +13,7 @@ import (
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // The pace at which an open pool is read again, at rest and while an operation is at work on it.
@@ -214,7 +215,7 @@ func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
 	if row.fault != nil {
 		lines = append(lines, alert(width, warn, describeFault(p.Ref.Account, row.fault))...)
 	} else if v.readErr != nil {
-		lines = append(lines, alert(width, warn, explain(v.readErr))...)
+		lines = append(lines, alert(width, warn, words.Explain(v.readErr))...)
 	}
 	var traits []line
 	for _, path := range []pool.Path{pool.PathInstanceTypes, pool.PathLabels, pool.PathTaints} {
@@ -243,7 +244,7 @@ func describeSize(p pool.Pool) string {
 	if pool.Or(p.Spec.Size.Autoscale, false) {
 		kind = "autoscaled "
 	}
-	if span := bounds(p.Spec.Size); span != "" {
+	if span := words.Bounds(p.Spec.Size); span != "" {
 		parts = append(parts, kind+span)
 	}
 	return strings.Join(parts, ", ")
@@ -275,5 +276,5 @@ func (v *detail) drawNodes(width, height int) []line {
 	case v.readErr != nil || v.last.fault.Halted():
 		return []line{nil, plain.of("  The nodes could not be read. Press r to try again.")}
 	}
-	return []line{nil, faint.of("  Reading the nodes" + glyphEllipsis)}
+	return []line{nil, faint.of("  Reading the nodes...")}
 }

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // dialog asks for a few values before a plan is made.
@@ -60,22 +61,22 @@ func keepText(into *string) func(string) error {
 }
 
 func switchQuestion(label, help string, into *bool) *question {
-	words := map[bool]string{false: "no", true: "yes"}
-	return textQuestion(label, help, words[*into], func(text string) error {
-		*into = text == words[true]
+	answers := map[bool]string{false: "no", true: "yes"}
+	return textQuestion(label, help, answers[*into], func(text string) error {
+		*into = text == answers[true]
 		return nil
-	}).among(words[false], words[true])
+	}).among(answers[false], answers[true])
 }
 
 // countQuestion stores nil while the row is empty.
 func countQuestion(label, help string, into **int) *question {
-	return textQuestion(label, help, number(*into), func(text string) error {
+	return textQuestion(label, help, words.Number(*into, ""), func(text string) error {
 		if *into = nil; text == "" {
 			return nil
 		}
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 0 || n > pool.MaxSize {
-			return fmt.Errorf("must be a whole number from 0 to %d", pool.MaxSize)
+		n, err := words.ParseCount(text, 0)
+		if err != nil {
+			return err
 		}
 		*into = &n
 		return nil
@@ -85,14 +86,14 @@ func countQuestion(label, help string, into **int) *question {
 func durationQuestion(label, help string, into **time.Duration) *question {
 	var text string
 	if *into != nil {
-		text = (*into).String()
+		text = words.Duration(**into)
 	}
 	return textQuestion(label, help, text, func(text string) error {
 		if *into = nil; text == "" {
 			return nil
 		}
-		d, err := time.ParseDuration(text)
-		if err != nil || d < 0 {
+		d, err := config.ParseDuration(text)
+		if err != nil {
 			return errors.New("must be a time such as 30s or 10m")
 		}
 		*into = &d
@@ -102,7 +103,7 @@ func durationQuestion(label, help string, into **time.Duration) *question {
 
 // fieldQuestion asks for a declared field.
 func fieldQuestion(f pool.Field, value pool.Value, keep func(pool.Value) error) *question {
-	q := textQuestion(string(f.Path), f.Help+"\n"+capital(describeInput(f))+".", f.Format(value), func(text string) error {
+	q := textQuestion(string(f.Path), f.Help+"\n"+words.Sentence(describeInput(f)), f.Format(value), func(text string) error {
 		value, err := readField(f, text)
 		if err != nil {
 			return err
@@ -120,6 +121,7 @@ func optionQuestions(p pool.Pool, into *pool.Options, verbs ...pool.Verb) []*que
 	var rows []*question
 	for _, f := range offeredOptions(p, verbs...) {
 		q := fieldQuestion(f, into.Get(f.Path), func(v pool.Value) error { return into.Set(f.Path, v) })
+		q.label = strings.ReplaceAll(q.label, "_", " ")
 		rows = append(rows, q.or(optionDefault(p, f)))
 	}
 	return rows

@@ -8,6 +8,7 @@ import (
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // form edits a pool's spec, or that of a pool to be created.
@@ -290,5 +291,5 @@ func (f *form) drawHelp(width int) []line {
 		was, _ := c.Texts()
 		facts += "; was " + was
 	}
-	return slices.Concat(lines, hang(width, nil, plain, field.Help), hang(width, nil, effectTone(field.Effect), capital(facts)))
+	return slices.Concat(lines, hang(width, nil, plain, field.Help), hang(width, nil, effectTone(field.Effect), words.Capital(facts)))
 }

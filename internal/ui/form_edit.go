@@ -3,6 +3,7 @@ package ui
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -176,7 +177,7 @@ func (f *form) openRecord(row formRow, index int) {
 	if index == len(records) {
 		records = append(records, "{}")
 	}
-	box := &dialog{shell: f.shell, title: string(row.field.Path) + ", item " + count(new(index+1)), verb: "keep"}
+	box := &dialog{shell: f.shell, title: string(row.field.Path) + ", item " + strconv.Itoa(index+1), verb: "keep"}
 	for _, inner := range row.field.Record {
 		box.rows = append(box.rows, fieldQuestion(inner, records[index].At(inner.Path), func(value pool.Value) error {
 			records[index] = records[index].WithAt(inner.Path, value)

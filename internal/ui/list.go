@@ -3,10 +3,12 @@ package ui
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // list is the first screen: every pool of every account.
@@ -108,7 +110,7 @@ func (l *list) draw(width, height int) []line {
 	if len(l.rows) > 0 {
 		figuresWidth := 0
 		for _, row := range l.rows[from:to] {
-			figuresWidth = max(figuresWidth, len(readyFigures(row.Pool)))
+			figuresWidth = max(figuresWidth, len(words.Ready(*row.Pool)))
 		}
 		cells := make([][]line, 0, to-from)
 		for _, row := range l.rows[from:to] {
@@ -163,7 +165,7 @@ func (l *list) columns() []column {
 }
 
 func (l *list) cells(row *poolRow, figuresWidth int) []line {
-	ready, cloud := plain.f("%*s", figuresWidth, readyFigures(row.Pool)), row.Cloud
+	ready, cloud := plain.f("%*s", figuresWidth, words.Ready(*row.Pool)), row.Cloud
 	switch {
 	case l.width >= roomy:
 		ready = spaced(1, readyBar(10, row.Pool), ready)
@@ -190,7 +192,7 @@ func (l *list) cells(row *poolRow, figuresWidth int) []line {
 	var types string
 	if all := row.Spec.InstanceTypes; len(all) > 0 {
 		if types = all[0]; len(all) > 1 {
-			types += " +" + count(new(len(all)-1))
+			types += " +" + strconv.Itoa(len(all)-1)
 		}
 	}
 	var note line
@@ -199,7 +201,7 @@ func (l *list) cells(row *poolRow, figuresWidth int) []line {
 	}
 	return []line{
 		named, plain.of(cloud), plain.of(row.Region), plain.of(types), plain.of(row.Status.Version),
-		ready, plain.of(bounds(row.Spec.Size)), when(pending > 0, warn.f("%d", pending)),
+		ready, plain.of(words.Bounds(row.Spec.Size)), when(pending > 0, warn.f("%d", pending)),
 		t.of(word), aged.of(age(l.now(), row.FetchedAt)), note,
 	}
 }
@@ -246,7 +248,7 @@ func (l *list) drawAccounts(width int) []line {
 		lines = append(lines, atMost(max(l.height/5/len(faults), 1), fault)...)
 	}
 	if len(loading) > 0 {
-		lines = append(lines, faint.of("reading "+pool.Few(loading)+glyphEllipsis))
+		lines = append(lines, faint.of("reading "+pool.Few(loading)+"..."))
 	}
 	return lines
 }

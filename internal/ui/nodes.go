@@ -9,6 +9,7 @@ import (
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 	"example.com/poolctl/internal/workload"
 )
 
@@ -47,11 +48,11 @@ func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
 			row.pods = podsOn[m.Node.Name]
 		}
 		row.state = row.describe(roster.KubeErr == nil && !caps.NoKubernetes)
-		words := []string{m.Name(), m.Zone(), row.machine.ID, row.machine.Address, row.kind()}
+		terms := []string{m.Name(), m.Zone(), row.machine.ID, row.machine.Address, words.MachineType(row.Member)}
 		for _, s := range row.state {
-			words = append(words, s.text)
+			terms = append(terms, s.text)
 		}
-		row.search = strings.ToLower(strings.Join(words, " "))
+		row.search = strings.ToLower(strings.Join(terms, " "))
 		rows[i] = row
 	}
 	sound := func(r *nodeRow) int {
@@ -64,41 +65,18 @@ func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
 	return rows
 }
 
-// describe words the member's state; a missing node means something only if the cluster answered.
-func (r *nodeRow) describe(expectNode bool) line {
-	var state line
-	switch machine := r.machine.State; {
-	case r.Leaving():
-		state = accent.of("deleting")
-	case machine == pool.MachineFailed || machine == pool.MachineStopped:
-		state = bad.of(string(machine))
-	case r.Node == nil && machine == pool.MachineStarting:
-		state = accent.of("starting")
-	case r.Node == nil && expectNode:
-		state = bad.of("not joined")
-	case r.Node == nil:
-		state = plain.of(string(machine))
-	case r.node.Dead:
-		state = bad.of("dead")
-	case !r.node.Ready:
-		state = bad.of("not ready")
-	case r.node.Cordoned:
-		return cat(warn.of("cordoned"), when(r.machine.Outdated != "", warn.of(",old")))
-	default:
-		state = good.of("ready")
-	}
-	return cat(state, when(r.node.Cordoned, warn.of(",cordoned")), when(r.machine.Outdated != "", warn.of(",old")))
+var conditionTones = map[words.Condition]tone{
+	words.NodeReady: good, words.Starting: accent, words.Deleting: accent,
+	words.NodeNotReady: bad, words.NodeDead: bad, words.NotJoined: bad, words.Failed: bad, words.Stopped: bad,
 }
 
-func (r *nodeRow) kind() string {
-	kind := cmp.Or(r.node.Type, r.machine.Type)
-	switch {
-	case r.node.Spot || r.machine.Spot:
-		kind += " spot"
-	case r.machine.Prepaid:
-		kind += " prepaid"
+func (r *nodeRow) describe(expectNode bool) line {
+	condition := words.ConditionOf(r.Member, expectNode)
+	state := cat(conditionTones[condition].of(string(condition)), when(r.node.Cordoned, warn.of(",cordoned")))
+	if condition == words.NodeReady && r.node.Cordoned {
+		state = warn.of("cordoned")
 	}
-	return strings.TrimSpace(kind)
+	return cat(state, when(r.machine.Outdated != "", warn.of(",old")))
 }
 
 func newNodes(sought fleet.Filter) *nodes {
@@ -201,7 +179,7 @@ var nodeColumns = []column{
 func (n *nodes) draw(width, height int, now time.Time) []line {
 	var foot []line
 	if n.kubeErr != nil {
-		foot = atMost(2, alert(width, warn, "no Kubernetes view: "+explain(n.kubeErr)))
+		foot = atMost(2, alert(width, warn, "no Kubernetes view: "+words.Explain(n.kubeErr)))
 	}
 	page := height - len(foot) - 3
 	from, to := n.cursor.window(len(n.rows), page)
@@ -231,7 +209,7 @@ func (n *nodes) cells(row *nodeRow, now time.Time, width int) []line {
 		cpu, mem = usage(used.MilliCPU, row.node.Allocatable.MilliCPU, width), usage(used.Memory, row.node.Allocatable.Memory, width)
 	}
 	return []line{
-		cat(mark, emphasis(row == n.selected()).of(row.Name())), plain.of(row.machine.ID), plain.of(row.Zone()), plain.of(row.kind()),
+		cat(mark, emphasis(row == n.selected()).of(row.Name())), plain.of(row.machine.ID), plain.of(row.Zone()), plain.of(words.MachineType(row.Member)),
 		plain.of(row.node.Version), row.state, faint.of(age(now, created)), podCount, cpu, mem,
 	}
 }
@@ -258,5 +236,5 @@ func (n *nodes) drawSelected() line {
 	return spaced(2,
 		bad.of(m.Reason), when(row.node.Dead, bad.of("its kubelet has stopped reporting")),
 		when(m.Outdated != "", warn.of("out of date: "+m.Outdated)), when(m.Pinned != "", warn.of("cannot be removed: "+m.Pinned)),
-		faint.of(row.kind()), faint.of(row.Zone()), faint.of(row.node.Version), faint.of(m.ID), faint.of(m.Address))
+		faint.of(words.MachineType(row.Member)), faint.of(row.Zone()), faint.of(row.node.Version), faint.of(m.ID), faint.of(m.Address))
 }

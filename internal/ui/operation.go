@@ -10,6 +10,7 @@ import (
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 const watchPace = 200 * time.Millisecond
@@ -98,10 +99,10 @@ func (o *operation) actions() actions {
 
 func (o *operation) draw(width, height int) []line {
 	op := &o.op
-	head := []line{spread(width, strong.of(capital(string(op.Action))+" "+op.Pool), faint.of(op.ID)), drawState(op)}
+	head := []line{spread(width, strong.of(words.Capital(string(op.Action))+" "+op.Pool), faint.of(op.ID)), drawState(op)}
 	if !op.StartedAt.IsZero() {
 		lasted := when(op.State == ops.Running || !op.EndedAt.IsZero(), plain.of(took(o.now(), op.StartedAt, op.EndedAt)))
-		head[1] = spaced(2, head[1], lasted, faint.f("by %s at %s", op.Who, op.StartedAt.Local().Format("Jan 2 15:04:05")))
+		head[1] = spaced(2, head[1], lasted, faint.f("by %s at %s", op.Who, words.Timestamp(op.StartedAt)))
 	}
 	head = append(append(head, atMost(height/2, o.drawOutcome(width))...), nil)
 	height -= len(head)
@@ -138,7 +139,7 @@ func (o *operation) drawOutcome(width int) []line {
 		lines = hang(width, faint.of("reason: "), plain, op.Reason)
 	}
 	if o.readErr != nil {
-		lines = append(lines, alert(width, bad, explain(o.readErr))...)
+		lines = append(lines, alert(width, bad, words.Explain(o.readErr))...)
 	}
 	if op.Cause != "" {
 		lines = append(lines, alert(width, drawState(op)[0].tone, op.Cause)...)
@@ -229,7 +230,7 @@ func drawDrains(width int, indent line, nodes []kube.NodeProgress) []line {
 func drawEvents(width int, events []ops.Event) []line {
 	var lines []line
 	for _, e := range events {
-		lines = append(lines, hang(width, faint.of("  "+e.At.Local().Format(time.TimeOnly)+"  "), faint, e.Text)...)
+		lines = append(lines, hang(width, faint.of("  "+words.Clock(e.At)+"  "), faint, e.Text)...)
 	}
 	return lines
 }

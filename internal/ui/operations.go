@@ -13,6 +13,7 @@ import (
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // operations lists running and past operations, the unfinished first.
@@ -65,7 +66,7 @@ func (o *operations) draw(width, height int) []line {
 	rows := o.rows()
 	head := []line{strong.of("Operations"), o.finder.draw(width, len(rows), len(o.operations))}
 	if o.operationsErr != nil {
-		head = append(head, atMost(2, alert(width, bad, explain(o.operationsErr)))...)
+		head = append(head, atMost(2, alert(width, bad, words.Explain(o.operationsErr)))...)
 	}
 	return append(head, o.table.draw(width, height-len(head), rows, o.now(), true)...)
 }
@@ -192,7 +193,7 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 
 // describeStop says how an operation stopped short, and in what state it left things.
 func describeStop(op ops.Operation) string {
-	lines := []string{capital(cmp.Or(op.Cause, string(op.State))) + "."}
+	lines := []string{words.Sentence(cmp.Or(op.Cause, string(op.State)))}
 	for _, left := range op.Leftovers() {
 		lines = append(lines, "- "+left)
 	}

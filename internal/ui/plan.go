@@ -3,10 +3,12 @@ package ui
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // cautionsInSight puts the cautions before the changes when those alone would fill the screen.
@@ -64,7 +66,7 @@ func verbWidth(steps []plan.Step) int {
 
 func drawSteps(width int, steps []plan.Step) []line {
 	var lines []line
-	digits, verbs := len(count(new(len(steps)))), verbWidth(steps)
+	digits, verbs := len(strconv.Itoa(len(steps))), verbWidth(steps)
 	for i, s := range steps {
 		prefix := cat(faint.f("  %*d. ", digits, i+1), accent.of(s.Verb).fit(verbs))
 		lines = append(lines, hang(width, prefix, plain, strings.Join(append([]string{s.Text}, s.Lines...), "\n"))...)
@@ -72,15 +74,14 @@ func drawSteps(width int, steps []plan.Step) []line {
 	return lines
 }
 
-// drawNotes puts warnings before the rest.
 func drawNotes(width int, notes []pool.Note) []line {
-	var warnings, others []line
-	for _, note := range notes {
-		if cmp.Or(note.Level, pool.Info) == pool.Info {
-			others = append(others, hang(width, faint.of("- "), plain, note.Text)...)
-		} else {
-			warnings = append(warnings, alert(width, warn, note.Text)...)
-		}
+	var lines []line
+	warnings, others := words.SplitNotes(notes)
+	for _, note := range warnings {
+		lines = append(lines, alert(width, warn, note.Text)...)
 	}
-	return append(warnings, others...)
+	for _, note := range others {
+		lines = append(lines, hang(width, faint.of("- "), plain, note.Text)...)
+	}
+	return lines
 }

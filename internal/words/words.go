@@ -1,0 +1,77 @@
+// Package words holds what the dashboard and the commands must say alike.
+package words
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/pool"
+)
+
+// Number writes a count, or unknown when there is none.
+func Number(n *int, unknown string) string {
+	if n == nil {
+		return unknown
+	}
+	return strconv.Itoa(*n)
+}
+
+// ParseCount reads a number of machines. It takes no sign, which could be meant
+// as a change, and never reads 010 as octal.
+func ParseCount(text string, least int) (int, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil || int(n) < least || n > pool.MaxSize {
+		return 0, fmt.Errorf("must be a whole number from %d to %d", least, pool.MaxSize)
+	}
+	return int(n), nil
+}
+
+// Duration writes a length of time as a person would: 30m, not 30m0s.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+// Timestamp writes a moment on the user's clock, and names the zone.
+func Timestamp(t time.Time) string { return t.Local().Format(time.DateTime + " MST") }
+
+// Clock writes a time of day on the user's clock.
+func Clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
+
+// Capital starts a text with a capital, unless it starts with a name such as shop/cart.
+func Capital(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	if text == "" || strings.ContainsAny(word, "/._0123456789") {
+		return text
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// Sentence gives a text its capital and its full stop.
+func Sentence(text string) string { return strings.TrimSuffix(Capital(text), ".") + "." }
+
+// Explain gives an error with the next step, where its kind has one.
+func Explain(err error) string {
+	text := err.Error()
+	if advice := cloud.KindOf(err).Advice(); !strings.Contains(text, advice) {
+		text += "; " + advice
+	}
+	return text
+}
+
+// SplitNotes parts a plan's warnings, which are shown first, from its other notes.
+func SplitNotes(notes []pool.Note) (warnings, others []pool.Note) {
+	for _, note := range notes {
+		if note.Level == pool.Info || note.Level == "" {
+			others = append(others, note)
+		} else {
+			warnings = append(warnings, note)
+		}
+	}
+	return warnings, others
+}

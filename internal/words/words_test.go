@@ -1,0 +1,53 @@
+package words
+
+import (
+	"testing"
+	"time"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+)
+
+func TestAFilterFindsAPoolByTheStateThatIsShown(t *testing.T) {
+	short := pool.Pool{Spec: pool.Spec{Size: pool.Size{Desired: new(4)}}, Status: pool.Status{State: pool.StateOK, Ready: new(3)}}
+	for want, stale := range map[string]bool{"not ready": false, "stale": true} {
+		if got := State(short, stale); got != want || !fleet.ParseFilter(want).Matches(SearchText(short, stale)) {
+			t.Errorf("the state is %q and the search text %q, want %q", got, SearchText(short, stale), want)
+		}
+	}
+}
+
+func TestAMachineThatIsStillStartingHasNotFailedToJoin(t *testing.T) {
+	for state, want := range map[pool.MachineState]Condition{pool.MachineStarting: Starting, pool.MachineRunning: NotJoined, pool.MachineFailed: Failed} {
+		if got := ConditionOf(pool.Member{Machine: &pool.Machine{State: state}}, true); got != want {
+			t.Errorf("a %s machine is %q, want %q", state, got, want)
+		}
+	}
+}
+
+func TestACountHasNoSignAndNoOtherBase(t *testing.T) {
+	if n, err := ParseCount("010", 0); n != 10 || err != nil {
+		t.Errorf("010 is %d, %v", n, err)
+	}
+	for _, text := range []string{"", "0", "+2", "-2", "1.5", "0x10", "100001", "99999999999999999999"} {
+		if n, err := ParseCount(text, 1); err == nil {
+			t.Errorf("%q was read as %d", text, n)
+		}
+	}
+}
+
+func TestSentencesLeaveNamesAlone(t *testing.T) {
+	for text, want := range map[string]string{"it is guarded": "It is guarded.", "shop/cart blocks it.": "shop/cart blocks it.", "size.max rises": "size.max rises."} {
+		if got := Sentence(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestDurationsDropEmptyUnits(t *testing.T) {
+	for _, want := range []string{"0s", "10s", "30m", "1m30s", "2h", "1h10m"} {
+		if d, _ := time.ParseDuration(want); Duration(d) != want {
+			t.Errorf("got %q, want %q", Duration(d), want)
+		}
+	}
+}
