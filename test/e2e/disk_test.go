@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func TestAFullDiskRefusesAChangeBeforeAnythingIsSent(t *testing.T) {
+	t.Parallel()
+	disk := t.TempDir()
+	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk).CombinedOutput(); err != nil {
+		t.Skipf("no small disk can be mounted here: %v: %s", err, output)
+	}
+	t.Cleanup(func() {
+		if output, err := exec.Command("umount", "-l", disk).CombinedOutput(); err != nil {
+			t.Errorf("umount: %v: %s", err, output)
+		}
+	})
+	o := newOperator(t)
+	o.env = append(o.env, "POOLCTL_STATE_DIR="+filepath.Join(disk, "state"))
+	filler := filepath.Join(disk, "filler")
+	if err := os.WriteFile(filler, make([]byte, 2<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+	o.wantChangesRefused(o.run, "no space left")
+
+	if err := os.Remove(filler); err != nil {
+		t.Fatal(err)
+	}
+	o.wantRecovery()
+}
+
+// A limit on the size of files fails the same writes, and takes no privilege.
+func TestFilesThatCannotGrowRefuseAChangeBeforeAnythingIsSent(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	o.wantChangesRefused(func(args ...string) result {
+		cmd := o.command(args...)
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 0 && exec "$0" "$@"`}, cmd.Args...)
+		output, err := cmd.CombinedOutput()
+		if cmd.ProcessState == nil {
+			t.Fatal(err)
+		}
+		return result{t: t, line: cmd.String(), code: cmd.ProcessState.ExitCode(), stderr: string(output)}
+	}, "file too large")
+	o.wantRecovery()
+}
+
+// wantChangesRefused checks that run can browse, but can neither write to a cloud nor cordon.
+func (o *operator) wantChangesRefused(run func(...string) result, cause string) {
+	o.t.Helper()
+	run("list").exits(0, web)
+	run("scale", web, "+1", "--yes").exits(3, "nothing was sent", cause, "--state-dir")
+	run("cordon", web, "--all", "--yes").exits(3, "nothing was sent", cause, "--state-dir")
+	o.wantNothingSent()
+}
+
+// wantRecovery checks that the refused changes left no lock and no operation behind.
+func (o *operator) wantRecovery() {
+	o.t.Helper()
+	o.run("scale", web, "+1", "--yes").exits(0)
+	o.wantSize(web, 7)
+	if all := o.operations(); len(all) != 1 {
+		o.t.Errorf("the operations are %+v", all)
+	}
+}
