@@ -222,22 +222,22 @@ func TestLabAColleaguesLeaseIsSeen(t *testing.T) {
 	id := r.start(r.plan(on(plan.Drain, node)))
 	r.awaitStatus(id, lab.Namespace+"/db")
 
-	bob := r.newEngine(nil)
-	bob.store, bob.who, bob.timing = store.Open(t.TempDir()), "bob@elsewhere", labTiming
+	colleague := r.newEngine(nil)
+	colleague.store, colleague.who, colleague.timing = store.Open(t.TempDir()), "colleague@elsewhere", labTiming
 	var p plan.Plan
 	lab.Await("the lease", func() bool {
-		p = must(bob.Prepare(r.ctx, r.ref, scaleTo(5)))(t)
+		p = must(colleague.Prepare(r.ctx, r.ref, scaleTo(5)))(t)
 		return needs(p, plan.Colleague)
 	})
-	_, err := bob.Start(r.ctx, p, plan.Consent{AtTerminal: true}, nil)
-	wantRefusal(t, err, "alice@bastion has been at work here since")
-	if spare := must(bob.Prepare(r.ctx, r.resolve("spare"), scaleTo(3)))(t); len(spare.Needs) > 0 {
+	_, err := colleague.Start(r.ctx, p, plan.Consent{AtTerminal: true}, nil)
+	wantRefusal(t, err, r.who+" has been at work here since")
+	if spare := must(colleague.Prepare(r.ctx, r.resolve("spare"), scaleTo(3)))(t); len(spare.Needs) > 0 {
 		t.Errorf("another pool needs %v", spare.Needs)
 	}
 
 	lab.SetBudget("db", 0)
 	r.expect(r.wait(id), Succeeded, "")
-	if p = must(bob.Prepare(r.ctx, r.ref, scaleTo(5)))(t); len(p.Needs) > 0 {
+	if p = must(colleague.Prepare(r.ctx, r.ref, scaleTo(5)))(t); len(p.Needs) > 0 {
 		t.Errorf("afterwards it still needs %v", p.Needs)
 	}
 }
