@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 // change is the one path that every change takes: resolve, prepare, show the
@@ -33,38 +35,42 @@ type change struct {
 // newChange gives cmd the flags of a change, and those of the clouds' options for these verbs.
 func newChange(a *app, cmd *cobra.Command, verbs ...pool.Verb) *change {
 	c := &change{app: a, granted: map[plan.NeedKind]*bool{}, secrets: pool.Secrets{}}
-	flags := cmd.Flags()
-	flags.BoolVar(&c.dryRun, "dry-run", false, "print the plan and change nothing")
-	flags.BoolVarP(&c.yes, "yes", "y", false, "confirm what the command line says, and no more")
-	flags.BoolVar(&c.detach, "detach", false, "print the operation's id once it has started, and do not follow it")
-	flags.Var(durationFlag(func(d time.Duration) { c.timeout = d }), "timeout", "fail when one step takes longer than this (default 30m)")
-	flags.StringVar(&c.reason, "reason", "", "record this `text` as the reason")
-	c.grantFlag(cmd, plan.NoDrain, "remove machines without draining them")
-	c.grantFlag(cmd, plan.Colleague, "go ahead although a colleague is at work on the pool")
-	c.grantFlag(cmd, plan.Unsettled, "go ahead although an earlier write's outcome is unknown")
+	fileUnder(cmd, changeFlags, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&c.dryRun, "dry-run", false, "print the plan and change nothing")
+		flags.BoolVarP(&c.yes, "yes", "y", false, "confirm what the command line says, and no more")
+		flags.BoolVar(&c.detach, "detach", false, "print the operation's id once it has started, and do not follow it")
+		flags.Var(timeoutFlag(&c.timeout), "timeout", fmt.Sprintf("fail when one step takes longer than this (default %s)", words.Duration(plan.DefaultTimeout)))
+		flags.StringVar(&c.reason, "reason", "", "record this `text` as the reason")
+		c.grantFlag(flags, plan.NoDrain, "remove machines without draining them")
+		c.grantFlag(flags, plan.Colleague, "go ahead although a colleague is at work on the pool")
+		c.grantFlag(flags, plan.Unsettled, "go ahead although an earlier write's outcome is unknown")
+	})
 	addOptionFlags(cmd, &c.options, verbs)
 	return c
 }
 
 // grantFlag adds the flag that consents to one kind of need, and is named after it.
-func (c *change) grantFlag(cmd *cobra.Command, kind plan.NeedKind, usage string) {
-	c.granted[kind] = cmd.Flags().Bool(string(kind), false, usage)
+func (c *change) grantFlag(flags *pflag.FlagSet, kind plan.NeedKind, usage string) {
+	c.granted[kind] = flags.Bool(string(kind), false, usage)
 }
 
 // addLossFlags is for a command whose plan may evict pods.
 func (c *change) addLossFlags(cmd *cobra.Command) {
-	c.grantFlag(cmd, plan.LoseBarePods, "evict pods that have no controller, and so never come back")
-	c.grantFlag(cmd, plan.LoseLocalData, "evict pods that lose the contents of an emptyDir")
+	fileUnder(cmd, drainFlags, func(flags *pflag.FlagSet) {
+		c.grantFlag(flags, plan.LoseBarePods, "evict pods that have no controller, and so never come back")
+		c.grantFlag(flags, plan.LoseLocalData, "evict pods that lose the contents of an emptyDir")
+	})
 }
 
 // addDrainFlags is for a command that shapes its own drains.
 func (c *change) addDrainFlags(cmd *cobra.Command) {
 	c.addLossFlags(cmd)
-	flags := cmd.Flags()
-	flags.Var(countFlag(1, func(n int) { c.drain.Parallel = n }), "parallel", fmt.Sprintf("drain this many nodes at once (default %d)", plan.DefaultParallel))
-	flags.Var(gracePeriodFlag(&c.drain.GracePeriod), "grace-period", "give each pod this long to stop, in place of its own period")
-	flags.BoolVar(&c.drain.UncordonOnFailure, "uncordon-on-failure", false, "if a drain fails, uncordon what it cordoned")
-	flags.BoolVar(&c.drain.SkipDeadKubelets, "skip-dead-kubelets", false, "do not wait for pods that a dead kubelet will never stop")
+	fileUnder(cmd, drainFlags, func(flags *pflag.FlagSet) {
+		flags.Var(countFlag(1, func(n int) { c.drain.Parallel = n }), "parallel", fmt.Sprintf("drain this many nodes at once (default %d)", plan.DefaultParallel))
+		flags.Var(gracePeriodFlag(&c.drain.GracePeriod), "grace-period", "give each pod this long to stop, in place of its own period")
+		flags.BoolVar(&c.drain.UncordonOnFailure, "uncordon-on-failure", false, "if a drain fails, uncordon what it cordoned")
+		flags.BoolVar(&c.drain.SkipDeadKubelets, "skip-dead-kubelets", false, "do not wait for pods that a dead kubelet will never stop")
+	})
 }
 
 func (c *change) drainOptions() plan.DrainOptions {
@@ -157,12 +163,12 @@ func (a *app) printStarted(s *session, id string) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(a.out, withEmptyLists(op))
+	return writeJSON(a.out, newOperationJSON(op))
 }
 
-func trimmed(words []string) []string {
-	for i := range words {
-		words[i] = strings.TrimSpace(words[i])
+func trimmed(args []string) []string {
+	for i := range args {
+		args[i] = strings.TrimSpace(args[i])
 	}
-	return words
+	return args
 }

@@ -15,7 +15,8 @@ func newCompletion(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a shell's completion script",
-		Long:  "Print a completion script. Pool, node and field names come from the cache, so no cloud is asked.",
+		Long: `Print a completion script. Pool, node and field names come from the cache, so
+no cloud is asked.`,
 		Example: `  source <(poolctl completion bash)
   poolctl completion zsh > "${fpath[1]}/_poolctl"
   poolctl completion fish > ~/.config/fish/completions/poolctl.fish`,

@@ -31,13 +31,13 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 	}
 	var missing []string
 	if !c.yes {
-		missing = append(missing, "there is no terminal to confirm at; add --yes")
+		missing = append(missing, "There is no terminal to confirm at; add --yes")
 	}
 	for _, need := range consent.Unmet(p.Needs) {
 		missing = append(missing, need.Text+"; "+howToMeet(p, need))
 	}
 	if missing != nil {
-		return consent, plan.Refusef("%s", strings.Join(missing, "\n"))
+		return consent, plan.Refusef("nothing was changed\n%s", strings.Join(missing, "\n"))
 	}
 	return consent, nil
 }

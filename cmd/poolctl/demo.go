@@ -43,7 +43,7 @@ pass that to other commands with --config.`,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.serveDemo(cmd.Context(), dir, options) },
 	}
 	serve.Flags().StringVar(&dir, "dir", "", "write the config and its credentials into this `folder`")
-	cmd.AddCommand(serve)
+	addGroup(cmd, "Commands:", serve)
 	return cmd
 }
 

@@ -74,8 +74,8 @@ func commandsMarkdown(root *cobra.Command) string {
 		if cmd == root {
 			page.WriteString("\nEvery command takes these flags.\n")
 		}
-		if flags := cmd.LocalFlags().FlagUsagesWrapped(110); flags != "" {
-			fmt.Fprintf(&page, "\n```\n%s```\n", flags)
+		if flags := flagSections(cmd, 110); flags != "" {
+			fmt.Fprintf(&page, "\n```%s```\n", flags)
 		}
 	})
 	return page.String()

@@ -16,10 +16,10 @@ func newDoctor(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check each account and cluster, and say how to mend it",
-		Long: `Check credentials, reach, proxy, CA, clock, permissions, the state folder, guards
-that match nothing and clusters that are configured twice. It only reads, so it
-cannot tell whether a cloud would permit a change. The exit code is 1 if a
-check fails; warnings leave it 0.`,
+		Long: `Check credentials, reach, proxy, CA, clock, permissions, the state folder,
+guards that match nothing and clusters that are configured twice. It only
+reads, so it cannot tell whether a cloud would permit a change. The exit code
+is 1 if a check fails; warnings leave it 0.`,
 		Example: `  poolctl doctor
   poolctl doctor --context eks-prod -o json`,
 		Args:              between(0, 0),

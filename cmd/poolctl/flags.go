@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +41,16 @@ func durationFlag(set func(time.Duration)) funcFlag {
 	}}
 }
 
+// timeoutFlag refuses zero, which to kubectl means no limit: here every wait has one.
+func timeoutFlag(timeout *time.Duration) funcFlag {
+	return funcFlag{"duration", func(text string) (err error) {
+		if *timeout, err = config.ParseDuration(text); err == nil && *timeout == 0 {
+			return errors.New("every wait has a deadline; give a long one, such as 12h")
+		}
+		return err
+	}}
+}
+
 // gracePeriodFlag also takes kubectl's form: seconds, with -1 for each pod's own.
 func gracePeriodFlag(period **time.Duration) funcFlag {
 	return funcFlag{"duration", func(text string) error {
@@ -53,16 +65,21 @@ func gracePeriodFlag(period **time.Duration) funcFlag {
 	}}
 }
 
-// sinceFlag takes a length of time before now, or a moment, in UTC unless it says otherwise.
+// sinceFlag takes a length of time before now, or a moment, on the user's clock unless it names a zone.
 func sinceFlag(since *time.Time) funcFlag {
 	return funcFlag{"time", func(text string) error {
 		for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-			if moment, err := time.Parse(layout, text); err == nil {
+			if moment, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 				*since = moment
 				return nil
 			}
 		}
-		return durationFlag(func(d time.Duration) { *since = time.Now().Add(-d) }).Set(text)
+		d, err := config.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf("%w, or give a moment such as 2026-03-01T22:00:00Z", err)
+		}
+		*since = time.Now().Add(-d)
+		return nil
 	}}
 }
 
@@ -82,6 +99,7 @@ func addOptionFlags(cmd *cobra.Command, options *pool.Options, verbs []pool.Verb
 			}
 			return options.Set(f.Path, v)
 		}}, optionFlagName(f), "", optionUsage(f))
+		flag.Annotations = map[string][]string{headingAnnotation: {cloudFlags}}
 		if f.Kind == pool.Bool {
 			flag.NoOptDefVal = "true"
 		}

@@ -11,6 +11,7 @@ import (
 
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/words"
 )
@@ -148,7 +149,7 @@ func nodeLine(n kube.NodeProgress) string {
 // printOutcome says how an operation ended and, if it stopped short, what can be done next.
 func (a *app) printOutcome(ctx context.Context, s *session, op ops.Operation) error {
 	if op.State == ops.Succeeded {
-		a.say("Done: %s %s, %s.", op.Action, op.Pool, op.Summary())
+		a.say("Done: %s.", describeOperation(op))
 	} else {
 		a.say("")
 		writeParagraph(a.errOut, "", fmt.Sprintf("Operation %s %s: %s", op.ID, op.State, op.Cause))
@@ -158,9 +159,16 @@ func (a *app) printOutcome(ctx context.Context, s *session, op ops.Operation) er
 		a.printRemedies(s.engine.Remedies(ctx, op.Plan.Ref, op.Shortfall))
 	}
 	if a.output == formatJSON {
-		return writeJSON(a.out, withEmptyLists(op))
+		return writeJSON(a.out, newOperationJSON(op))
 	}
 	return nil
+}
+
+func describeOperation(op ops.Operation) string {
+	if op.Action == plan.Create || op.Action == plan.Delete {
+		return fmt.Sprintf("%s %s", op.Action, op.Pool)
+	}
+	return fmt.Sprintf("%s %s, %s", op.Action, op.Pool, op.Summary())
 }
 
 func (a *app) writeWhatNext(w io.Writer, op ops.Operation) {

@@ -10,9 +10,10 @@ import (
 func newAttach(a *app) *cobra.Command {
 	intent := plan.Intent{Action: plan.Attach}
 	cmd := &cobra.Command{
-		Use:               "attach POOL INSTANCE...",
-		Short:             "Add existing machines to a pool",
-		Long:              "Add existing servers to a pool by their ids. The cloud erases their system disks.",
+		Use:   "attach POOL INSTANCE...",
+		Short: "Add existing machines to a pool",
+		Long: `Add existing servers to a pool by their ids. The cloud erases their system
+disks.`,
 		Example:           `  poolctl attach hangzhou/prod/web i-bp1a2b3c4d5e6f7g8h9i`,
 		Args:              between(2, unlimited),
 		ValidArgsFunction: a.completePool(nil),
@@ -31,7 +32,8 @@ func newDelete(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete POOL",
 		Short: "Drain a pool and delete it",
-		Long:  "Drain a pool's nodes, then delete the pool and its machines. Its name must be typed.",
+		Long: `Drain a pool's nodes, then delete the pool and its machines. Its name must be
+typed.`,
 		Example: `  poolctl delete prod/batch --dry-run
   poolctl delete private/prod/batch --yes`,
 		Args:              between(1, 1),

@@ -28,7 +28,7 @@ operation's ID, a unique beginning or end of it will do.`,
 		RunE: func(*cobra.Command, []string) error { return a.listOps(filter) },
 	}
 	a.addFilterFlags(cmd, &filter)
-	cmd.AddCommand(newOpsShow(a), newOpsWatch(a), newOpsCancel(a), newOpsResume(a), newOpsPutBack(a), newOpsSkipDeadKubelets(a), newOpsReport(a))
+	addGroup(cmd, "Commands:", newOpsShow(a), newOpsWatch(a), newOpsCancel(a), newOpsResume(a), newOpsPutBack(a), newOpsSkipDeadKubelets(a), newOpsReport(a))
 	return cmd
 }
 
@@ -52,10 +52,11 @@ func (a *app) listOps(filter ops.Filter) error {
 	case err != nil:
 		return err
 	case a.output == formatJSON:
-		for i := range list {
-			list[i] = withEmptyLists(list[i])
+		rows := make([]operationJSON, len(list))
+		for i, op := range list {
+			rows[i] = newOperationJSON(op)
 		}
-		return writeJSON(a.out, orEmpty(list))
+		return writeJSON(a.out, rows)
 	case len(list) == 0:
 		a.say("No operations.")
 		return nil
@@ -85,11 +86,6 @@ var operationColumns = []column[ops.Operation]{
 	{"STATUS", true, ops.Operation.Status},
 }
 
-func withEmptyLists(op ops.Operation) ops.Operation {
-	op.Plan, op.Steps, op.Events = planWithEmptyLists(op.Plan), orEmpty(op.Steps), orEmpty(op.Events)
-	return op
-}
-
 // onOperation completes a command whose one argument is an operation's id.
 func (a *app) onOperation(cmd *cobra.Command, run func(*cobra.Command, *session, ops.Operation) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = between(1, 1), a.completeOperations
@@ -113,13 +109,14 @@ func (a *app) onOperation(cmd *cobra.Command, run func(*cobra.Command, *session,
 
 func newOpsShow(a *app) *cobra.Command {
 	return a.onOperation(&cobra.Command{
-		Use:     "show ID",
-		Short:   "Show who did what and why, step by step",
-		Long:    "Show an operation's plan, how far each step came, the cloud's request ids and the timeline.",
+		Use:   "show ID",
+		Short: "Show who did what and why, step by step",
+		Long: `Show an operation's plan, how far each step came, the cloud's request ids and
+the timeline.`,
 		Example: `  poolctl ops show 7f3a`,
 	}, func(_ *cobra.Command, _ *session, op ops.Operation) error {
 		if a.output == formatJSON {
-			return writeJSON(a.out, withEmptyLists(op))
+			return writeJSON(a.out, newOperationJSON(op))
 		}
 		return a.writeOperation(a.out, op)
 	})
@@ -143,7 +140,7 @@ func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 	writeChanges(w, op.Plan.Changes)
 	for i, status := range op.Steps {
 		indent := writeStep(w, op.Plan.Steps, i, op.Plan.Steps[i].Text)
-		writeParagraph(w, indent, stepState(op, status))
+		writeParagraph(w, indent, strings.TrimSpace("["+stepState(op, status)+"] "+status.Detail))
 		for _, node := range status.Nodes {
 			if !status.Done() {
 				writeParagraph(w, indent, nodeLine(node))
@@ -165,24 +162,24 @@ func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 }
 
 func stepState(op ops.Operation, status ops.StepStatus) string {
-	state := string(op.State)
 	switch {
 	case status.Done():
-		state = "done"
+		return "done"
 	case status.Started.IsZero():
-		state = "not begun"
+		return "not begun"
 	}
-	return strings.TrimSpace("[" + state + "] " + status.Detail)
+	return string(op.State)
 }
 
 func newOpsWatch(a *app) *cobra.Command {
 	return a.onOperation(&cobra.Command{
-		Use:     "watch ID",
-		Short:   "Follow an operation to its end",
-		Long:    "Follow an operation. The exit code is 0 only if it succeeds. Ctrl-C stops only the following.",
+		Use:   "watch ID",
+		Short: "Follow an operation to its end",
+		Long: `Follow an operation. The exit code is 0 only if it succeeds. Ctrl-C stops only
+the following.`,
 		Example: `  poolctl ops watch 7f3a`,
 	}, func(cmd *cobra.Command, s *session, op ops.Operation) error {
-		a.say("%s: %s", planTitle(op.Plan), op.Summary())
+		a.say("Operation %s: %s.", op.ID, describeOperation(op))
 		return a.followToEnd(cmd.Context(), s, op.ID)
 	})
 }
@@ -191,7 +188,7 @@ func newOpsReport(a *app) *cobra.Command {
 	var filter ops.Filter
 	cmd := &cobra.Command{
 		Use:   "report",
-		Short: "Print a timeline for the post-mortem, and what still differs",
+		Short: "Print a post-mortem timeline, and what still differs",
 		Long: `Print a UTC timeline as Markdown, or with -o json. It ends with what still
 differs from before: fields under their Terraform names, cordons and new pools.
 Without --since it covers the last 24 hours.`,

@@ -10,24 +10,6 @@ import (
 	"example.com/poolctl/internal/words"
 )
 
-// planJSON is a plan as --dry-run prints it. Its keys are a contract.
-type planJSON struct {
-	Pool   string      `json:"pool"`
-	Action plan.Action `json:"action"`
-	plan.Plan
-	Notes []pool.Note `json:"notes"`
-	Needs []plan.Need `json:"needs"`
-}
-
-func newPlanJSON(p plan.Plan) planJSON {
-	return planJSON{p.Ref.String(), p.Intent.Action, planWithEmptyLists(p), orEmpty(p.Notes), orEmpty(p.Needs)}
-}
-
-func planWithEmptyLists(p plan.Plan) plan.Plan {
-	p.Changes, p.Steps, p.Reach = orEmpty(p.Changes), orEmpty(p.Steps), orEmpty(p.Reach)
-	return p
-}
-
 // writePlan prints all that there is to read before confirming, and ends with an empty line.
 func writePlan(w io.Writer, p plan.Plan) {
 	printLine(w, "%s  (%s)", planTitle(p), strings.TrimSpace(p.Cloud+" "+p.Region))

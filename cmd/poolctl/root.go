@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"regexp"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/poolctl/internal/pool"
 )
@@ -56,10 +59,15 @@ accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
 	root.SetIn(a.in)
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
+	root.SetUsageTemplate(usageTemplate)
+	root.SetHelpCommand(newHelp())
 	root.SetVersionTemplate("poolctl {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if given := cmd.Flags().Args(); cmd.HasSubCommands() && len(given) > 0 {
 			return unknownCommand(cmd, given[0])
+		}
+		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+			err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
 		}
 		return usagef("%v\nSee `%s --help`.", err, cmd.CommandPath())
 	})
@@ -68,6 +76,7 @@ accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
 	flags.StringVar(&a.configFlag, "config", "", "read this config `file` (POOLCTL_CONFIG)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "keep the cache and journals in this `folder` (POOLCTL_STATE_DIR)")
 	flags.StringVar(&a.kubeContext, "context", "", "work on the cluster of this kubeconfig `context` alone")
+	root.Flags().BoolP("version", "v", false, "print the version")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every change")
 	flags.StringVar(&a.logFile, "log-file", "", "append a log of requests to this `file`")
 	flags.StringVarP((*string)(&a.output), "output", "o", "", "print in this `format`: table, wide or json")
@@ -90,8 +99,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		root.AddCommand(cmd)
 	}
 }
-
-func init() { cobra.EnableCommandSorting = false }
 
 const unlimited = -1
 

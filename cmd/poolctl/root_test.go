@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/ops"
@@ -53,6 +56,10 @@ func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
 		"upgrade web --pause-policy=now": "must be one of",
 		"apply":                          "-f FILE",
 		"apply -f -":                     "standard input: pool: is missing",
+		"help scael":                     `did you mean "scale"`,
+		"help ops wacth":                 `did you mean "watch"`,
+		"drain web --all --timeout 0":    "--timeout: every wait has a deadline",
+		"ops --since yesterday":          "or give a moment",
 		"demo serve":                     "--dir",
 		"completion tcsh":                "bash, zsh or fish",
 	} {
@@ -69,6 +76,43 @@ func TestEveryCommandHasHelpWithAnExampleOfItself(t *testing.T) {
 			t.Errorf("%s --help: exit %d:\n%s", cmd.CommandPath(), code, help)
 		}
 	})
+}
+
+func TestHelpFitsEightyColumnsAndLeavesOutNoFlagOrCommand(t *testing.T) {
+	walk(newRoot(&app{}), func(cmd *cobra.Command) {
+		_, help, _ := execute(t, append([]string{"help"}, strings.Fields(cmd.CommandPath())[1:]...)...)
+		for line := range strings.SplitSeq(help, "\n") {
+			if len(line) > helpWidth && !strings.Contains(cmd.Example, line) {
+				t.Errorf("%s: too long: %s", cmd.CommandPath(), line)
+			}
+		}
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if !strings.Contains(help, " --"+f.Name+" ") {
+				t.Errorf("%s: no --%s in:\n%s", cmd.CommandPath(), f.Name, help)
+			}
+		})
+		for _, child := range cmd.Commands() {
+			if child.IsAvailableCommand() && !strings.Contains(help, child.Short) {
+				t.Errorf("%s: no %s in:\n%s", cmd.CommandPath(), child.Name(), help)
+			}
+		}
+	})
+}
+
+func TestEveryJSONKeyIsDocumented(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "json.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, printed := range []reflect.Type{
+		reflect.TypeFor[poolRow](), reflect.TypeFor[nodeRow](), reflect.TypeFor[operationJSON](), reflect.TypeFor[stepJSON](), reflect.TypeFor[ops.Report](),
+	} {
+		for _, field := range reflect.VisibleFields(printed) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && !bytes.Contains(page, []byte("`"+key+"`")) {
+				t.Errorf("docs/json.md lacks %q of %s", key, printed)
+			}
+		}
+	}
 }
 
 func TestGeneratedDocsAreUpToDate(t *testing.T) {
@@ -101,9 +145,10 @@ func TestRowsAlignByWidthAndCannotActOnATerminal(t *testing.T) {
 func TestALogOfProgressRepeatsNothing(t *testing.T) {
 	var out bytes.Buffer
 	log := &progress{w: &out}
-	op := ops.Operation{State: ops.Succeeded, Events: []ops.Event{{Text: "first"}}}
+	midnight := time.Date(2026, 3, 1, 0, 0, 0, 0, time.Local)
+	op := ops.Operation{State: ops.Succeeded, Events: []ops.Event{{At: midnight, Text: "first"}}}
 	log.show(op)
-	op.Events = append(op.Events, ops.Event{Text: "second"})
+	op.Events = append(op.Events, ops.Event{At: midnight, Text: "second"})
 	log.show(op)
 	log.show(op)
 	if want := "00:00:00  first\n00:00:00  second\n"; out.String() != want {

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// The headings of the help's flags. A command's own few come first, ahead of the many that it shares.
+const (
+	ownFlags    = "Flags"
+	changeFlags = "Confirming and running"
+	drainFlags  = "Draining"
+	cloudFlags  = "Options of one cloud"
+
+	headingAnnotation = "heading"
+)
+
+// fileUnder gives a heading in the help to the flags that add puts on cmd.
+func fileUnder(cmd *cobra.Command, heading string, add func(*pflag.FlagSet)) {
+	flags := pflag.NewFlagSet(heading, pflag.ContinueOnError)
+	add(flags)
+	flags.VisitAll(func(f *pflag.Flag) { f.Annotations = map[string][]string{headingAnnotation: {heading}} })
+	cmd.Flags().AddFlagSet(flags)
+}
+
+// flagSections lists a command's flags by heading, each section after an empty line.
+func flagSections(cmd *cobra.Command, width int) string {
+	var text strings.Builder
+	for _, heading := range []string{ownFlags, changeFlags, drainFlags, cloudFlags} {
+		section := pflag.NewFlagSet(heading, pflag.ContinueOnError)
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if cmp.Or(strings.Join(f.Annotations[headingAnnotation], ""), ownFlags) == heading && f.Name != "help" {
+				section.AddFlag(f)
+			}
+		})
+		if section.HasAvailableFlags() {
+			fmt.Fprintf(&text, "\n%s:\n%s", heading, section.FlagUsagesWrapped(width))
+		}
+	}
+	return text.String()
+}
+
+const helpWidth = 80
+
+const usageTemplate = `Usage:
+  {{.UseLine}}{{if .HasAvailableSubCommands}}
+  {{.CommandPath}} COMMAND{{end}}
+{{if .HasExample}}
+Examples:
+{{.Example}}
+{{end}}{{range $group := .Groups}}
+{{.Title}}
+{{range $.Commands}}{{if eq .GroupID $group.ID}}  {{rpad .Name .NamePadding}} {{.Short}}
+{{end}}{{end}}{{end}}{{flagSections .}}{{if .HasAvailableSubCommands}}
+Each command has its own --help.
+{{end}}`
+
+func init() {
+	cobra.EnableCommandSorting = false
+	cobra.AddTemplateFunc("flagSections", func(cmd *cobra.Command) string {
+		if !cmd.HasAvailableInheritedFlags() {
+			return flagSections(cmd, helpWidth)
+		}
+		return flagSections(cmd, helpWidth) + "\nGlobal flags:\n" + cmd.InheritedFlags().FlagUsagesWrapped(helpWidth)
+	})
+}
+
+// newHelp takes the place of cobra's, which answers a misspelt command with the top page and exit code 0.
+func newHelp() *cobra.Command {
+	return &cobra.Command{
+		Use:    "help [COMMAND]",
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			found, rest, _ := cmd.Root().Find(args) // whatever it cannot place is in rest
+			if len(rest) > 0 && found.HasSubCommands() {
+				return unknownCommand(found, rest[0])
+			}
+			return found.Help()
+		},
+	}
+}
