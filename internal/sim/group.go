@@ -116,10 +116,26 @@ func (g *Group) Count(state State) (n int) {
 
 // Find returns the machine with that id, or nil.
 func (g *Group) Find(id string) *Machine {
-	if i := slices.IndexFunc(g.Machines, func(m *Machine) bool { return m.ID == id }); i >= 0 {
-		return g.Machines[i]
+	return First(g.Machines, func(m *Machine) bool { return m.ID == id })
+}
+
+// First returns the first item that matches, or nil.
+func First[T any](items []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
 	}
 	return nil
+}
+
+// EmptiestZone returns the first of the zones with the fewest machines that are staying.
+func (g *Group) EmptiestZone(zones ...string) string {
+	counts := map[string]int{}
+	for _, m := range g.Machines {
+		if m.State != Halting {
+			counts[m.Zone]++
+		}
+	}
+	return slices.MinFunc(zones, func(a, b string) int { return counts[a] - counts[b] })
 }
 
 // Short reports whether the last attempt to reach the target ran out of stock.

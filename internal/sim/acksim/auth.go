@@ -1,13 +1,11 @@
 package acksim
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -66,7 +64,7 @@ func (a *ACK) Account(dir string) (config.Account, error) {
 
 var authorization = regexp.MustCompile(`^ACS3-HMAC-SHA256 Credential=([^,]+),SignedHeaders=([^,]+),Signature=([0-9a-f]{64})$`)
 
-func (a *ACK) authenticate(r *http.Request, body []byte) *refusal {
+func (a *ACK) authenticate(r *http.Request) *refusal {
 	parts := authorization.FindStringSubmatch(r.Header.Get("Authorization"))
 	if parts == nil || r.Header.Get("x-acs-signature-nonce") == "" {
 		return invalid("IncompleteSignature", "The request signature does not conform to Aliyun standards.")
@@ -83,7 +81,7 @@ func (a *ACK) authenticate(r *http.Request, body []byte) *refusal {
 	case key.token != "" && time.Now().After(key.expires):
 		return invalid("InvalidSecurityToken.Expired", "Specified SecurityToken is expired.")
 	}
-	canonical := canonicalRequest(r, body)
+	canonical := canonicalRequest(r)
 	mac := hmac.New(sha256.New, []byte(key.secret))
 	fmt.Fprintf(mac, "ACS3-HMAC-SHA256\n%x", sha256.Sum256([]byte(canonical)))
 	if fmt.Sprintf("%x", mac.Sum(nil)) != parts[3] {
@@ -93,7 +91,7 @@ func (a *ACK) authenticate(r *http.Request, body []byte) *refusal {
 	return nil
 }
 
-func canonicalRequest(r *http.Request, body []byte) string {
+func canonicalRequest(r *http.Request) string {
 	names := []string{"host"}
 	for name := range r.Header {
 		if name = strings.ToLower(name); name == "content-type" || strings.HasPrefix(name, "x-acs-") {
@@ -106,22 +104,20 @@ func canonicalRequest(r *http.Request, body []byte) string {
 		fmt.Fprintf(&headers, "%s:%s\n", name, cmp.Or(r.Header.Get(name), r.Host))
 	}
 	query := strings.ReplaceAll(r.URL.Query().Encode(), "+", "%20")
-	return fmt.Sprintf("%s\n%s\n%s\n%s\n%s\n%x", r.Method, r.URL.EscapedPath(), query, &headers, strings.Join(names, ";"), sha256.Sum256(body))
+	return fmt.Sprintf("%s\n%s\n%s\n%s\n%s\n%x", r.Method, r.URL.EscapedPath(), query, &headers, strings.Join(names, ";"), sha256.Sum256(sim.Body(r)))
 }
 
 func (a *ACK) serveSTS(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body) // it is already in memory
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	var refused *refusal
-	switch cmp.Or(r.Header.Get("x-acs-action"), r.FormValue("Action")) {
+	switch cmp.Or(r.Header.Get("x-acs-action"), r.URL.Query().Get("Action")) {
 	case "AssumeRole":
-		refused = a.authenticate(r, body)
+		refused = a.authenticate(r)
 	case "AssumeRoleWithOIDC":
 		if r.FormValue("OIDCToken") != OIDCToken || r.FormValue("OIDCProviderArn") == "" {
 			refused = invalid("AuthenticationFail.OIDCToken.Invalid", "This JsonWebToken is invalid.")
 		}
 	default:
-		refused = &refusal{http.StatusNotFound, "InvalidAction.NotFound", "Specified api is not found, please check your url and method."}
+		refused = noSuchAction
 	}
 	switch {
 	case refused != nil:
@@ -131,6 +127,6 @@ func (a *ACK) serveSTS(w http.ResponseWriter, r *http.Request) {
 	case r.FormValue("RoleSessionName") == "":
 		a.answer(w, nil, invalid("MissingRoleSessionName", "RoleSessionName is mandatory for this action."))
 	default:
-		a.answer(w, encode(map[string]json.RawMessage{"Credentials": encode(a.NewSession())}), nil)
+		a.answer(w, sim.Encode(map[string]json.RawMessage{"Credentials": sim.Encode(a.NewSession())}), nil)
 	}
 }

@@ -47,7 +47,7 @@ func (p *nodePool) nodeView(m *sim.Machine) json.RawMessage {
 	if m.Spot {
 		node["spot_strategy"] = "SpotAsPriceGo"
 	}
-	return json.RawMessage(document(encode(node)).with("ip_address", encode([]string{m.Address})))
+	return json.RawMessage(document(sim.Encode(node)).with("ip_address", sim.Encode([]string{m.Address})))
 }
 
 // choose returns the machines that names picks out. No names mean every machine.
@@ -58,7 +58,7 @@ func (p *nodePool) choose(names []string, nameOf func(*sim.Machine) string) ([]*
 	}
 	chosen := make([]*sim.Machine, len(names))
 	for i, name := range names {
-		if chosen[i] = find(alive, func(m *sim.Machine) bool { return nameOf(m) == name }); chosen[i] == nil {
+		if chosen[i] = sim.First(alive, func(m *sim.Machine) bool { return nameOf(m) == name }); chosen[i] == nil {
 			return nil, invalid("InvalidParameter.NodeNotFound", "%s is not in the nodepool", name)
 		}
 	}
@@ -109,7 +109,7 @@ func (a *ACK) attachNodes(r request) (json.RawMessage, *refusal) {
 		if !strings.HasPrefix(id.Str, "i-") {
 			return nil, invalid("InvalidInstanceId.NotFound", "instance %s does not exist", id.Str)
 		}
-		if find(r.cluster.pools, func(p *nodePool) bool { return p.group.Find(id.Str) != nil }) != nil {
+		if sim.First(r.cluster.pools, func(p *nodePool) bool { return p.group.Find(id.Str) != nil }) != nil {
 			return nil, invalid("InvalidInstance.InCluster", "instance %s is already in a cluster", id.Str)
 		}
 	}
@@ -150,5 +150,5 @@ func (a *ACK) upgradeNodes(r request) (json.RawMessage, *refusal) {
 		}
 		p.group.Rejoin(m)
 	})
-	return encode(map[string]string{"task_id": t.id, "RequestId": a.newID("REQ-", 12)}), nil
+	return sim.Encode(map[string]string{"task_id": t.id, "RequestId": a.newID("REQ-", 12)}), nil
 }

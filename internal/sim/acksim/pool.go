@@ -46,7 +46,7 @@ func (d document) labels() map[string]string {
 
 func (d document) taints() (taints []string) {
 	for _, t := range d.get("kubernetes_config.taints").Array() {
-		taints = append(taints, strings.TrimSuffix(t.Get("key").Str+"="+t.Get("value").Str, "=")+":"+t.Get("effect").Str)
+		taints = append(taints, sim.JoinTaint(t.Get("key").Str, t.Get("value").Str, t.Get("effect").Str))
 	}
 	return taints
 }
@@ -88,23 +88,22 @@ const seededSettings = `{
 
 // AddPool implements sim.Vendor.
 func (a *ACK) AddPool(seed sim.PoolSeed) {
-	settings := document(gjson.Get(seededSettings, "@ugly").Raw).with("nodepool_info.name", encode(seed.Name))
+	settings := document(gjson.Get(seededSettings, "@ugly").Raw).with("nodepool_info.name", sim.Encode(seed.Name))
 	for _, key := range slices.Sorted(maps.Keys(seed.Labels)) {
-		settings = settings.with("kubernetes_config.labels.-1", encode(map[string]string{"key": key, "value": seed.Labels[key]}))
+		settings = settings.with("kubernetes_config.labels.-1", sim.Encode(map[string]string{"key": key, "value": seed.Labels[key]}))
 	}
 	for _, taint := range seed.Taints {
-		pair, effect, _ := strings.Cut(taint, ":")
-		key, value, _ := strings.Cut(pair, "=")
-		settings = settings.with("kubernetes_config.taints.-1", encode(map[string]string{"key": key, "value": value, "effect": effect}))
+		key, value, effect := sim.SplitTaint(taint)
+		settings = settings.with("kubernetes_config.taints.-1", sim.Encode(map[string]string{"key": key, "value": value, "effect": effect}))
 	}
-	settings = settings.with("auto_scaling.enable", encode(seed.Autoscale)).
-		with("auto_scaling.min_instances", encode(seed.Min)).with("auto_scaling.max_instances", encode(seed.Max))
+	settings = settings.with("auto_scaling.enable", sim.Encode(seed.Autoscale)).
+		with("auto_scaling.min_instances", sim.Encode(seed.Min)).with("auto_scaling.max_instances", sim.Encode(seed.Max))
 	if seed.GPU {
-		settings = settings.with("scaling_group.instance_types", encode([]string{"ecs.gn7i-c8g1.2xlarge"})).with("auto_scaling.type", encode("gpu"))
+		settings = settings.with("scaling_group.instance_types", sim.Encode([]string{"ecs.gn7i-c8g1.2xlarge"})).with("auto_scaling.type", sim.Encode("gpu"))
 	}
 	if seed.Prepaid {
-		settings = settings.with("scaling_group.instance_charge_type", encode("PrePaid")).
-			with("scaling_group.period", encode(1)).with("scaling_group.period_unit", encode("Month"))
+		settings = settings.with("scaling_group.instance_charge_type", sim.Encode("PrePaid")).
+			with("scaling_group.period", sim.Encode(1)).with("scaling_group.period_unit", sim.Encode("Month"))
 	}
 	p := a.newPool(a.clusterNamed(seed.Cluster), settings, NodeVersion)
 	p.group.Populate(seed)
@@ -114,8 +113,8 @@ func (a *ACK) AddPool(seed sim.PoolSeed) {
 func (a *ACK) newPool(c *cluster, settings document, version string) *nodePool {
 	p := &nodePool{id: a.newID("np", 32), firstName: settings.get("nodepool_info.name").Str, cluster: c, version: version, duds: map[string]bool{}}
 	p.settings = settings.without("scaling_group.desired_size").
-		with("nodepool_info.nodepool_id", encode(p.id)).with("nodepool_info.region_id", encode(Region)).
-		with("nodepool_info.created", encode(stamp(time.Now()))).with("scaling_group.scaling_group_id", encode(a.newID("asg-bp1", 17)))
+		with("nodepool_info.nodepool_id", sim.Encode(p.id)).with("nodepool_info.region_id", sim.Encode(Region)).
+		with("nodepool_info.created", sim.Encode(stamp(time.Now()))).with("scaling_group.scaling_group_id", sim.Encode(a.newID("asg-bp1", 17)))
 	p.group = a.world.NewGroup(c.Name, p.firstName, c.Kubernetes, p.build)
 	p.group.OnChange = func() { a.advance(p) }
 	c.pools = append(c.pools, p)
@@ -126,7 +125,7 @@ func (p *nodePool) build(m *sim.Machine, serial int) {
 	group := p.settings.get("scaling_group")
 	m.ID = cmp.Or(p.attaching, fmt.Sprintf("i-bp1%017x", serial))
 	m.NodeName, m.ProviderID = Region+"."+m.Address, Region+"."+m.ID
-	m.Zone = p.emptiestZone(len(group.Get("vswitch_ids").Array()))
+	m.Zone = p.group.EmptiestZone(zones(len(group.Get("vswitch_ids").Array()))...)
 	m.Type, m.Image, m.Version = group.Get("instance_types.0").Str, group.Get("image_id").Str, "v"+p.version
 	m.GPU = strings.HasPrefix(m.Type, "ecs.gn")
 	m.Spot = strings.HasPrefix(group.Get("spot_strategy").Str, "Spot")
@@ -137,14 +136,13 @@ func (p *nodePool) build(m *sim.Machine, serial int) {
 	}
 }
 
-func (p *nodePool) emptiestZone(zones int) string {
-	counts := make([]int, zones)
-	for _, m := range p.group.Machines {
-		if i := int(m.Zone[len(m.Zone)-1] - 'h'); i < zones && m.State != sim.Halting {
-			counts[i]++
-		}
+// zones names one for each of a pool's vSwitches.
+func zones(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprintf("%s-%c", Region, 'h'+i)
 	}
-	return fmt.Sprintf("%s-%c", Region, 'h'+slices.Index(counts, slices.Min(counts)))
+	return names
 }
 
 // dress gives a machine the pool's labels and taints of the moment.
@@ -175,18 +173,18 @@ func (p *nodePool) state() string {
 }
 
 func (p *nodePool) stored() document {
-	return p.settings.with("scaling_group.desired_size", encode(p.group.Target))
+	return p.settings.with("scaling_group.desired_size", sim.Encode(p.group.Target))
 }
 
 func (p *nodePool) view() json.RawMessage {
 	// As in the service, an instance that never joined counts as healthy.
 	running := p.group.Count(sim.Running)
-	view := p.stored().with("status", encode(map[string]int{
+	view := p.stored().with("status", sim.Encode(map[string]int{
 		"total_nodes": len(p.group.Machines), "healthy_nodes": running, "serving_nodes": running,
 		"initial_nodes": p.group.Count(sim.Booting), "removing_nodes": p.group.Count(sim.Halting), "failed_nodes": 0, "offline_nodes": 0,
-	})).with("status.state", encode(p.state()))
+	})).with("status.state", sim.Encode(p.state()))
 	if view.get("scaling_group.login_password").Str != "" {
-		view = view.with("scaling_group.login_password", encode("******"))
+		view = view.with("scaling_group.login_password", sim.Encode("******"))
 	}
 	return json.RawMessage(view)
 }
@@ -196,7 +194,7 @@ func (a *ACK) poolNamed(cluster, name string) *nodePool {
 	if c == nil {
 		return nil
 	}
-	return find(c.pools, func(p *nodePool) bool { return p.firstName == name || p.settings.get("nodepool_info.name").Str == name })
+	return sim.First(c.pools, func(p *nodePool) bool { return p.firstName == name || p.settings.get("nodepool_info.name").Str == name })
 }
 
 // Document implements sim.Vendor.
@@ -220,5 +218,5 @@ func (a *ACK) listPools(r request) (json.RawMessage, *refusal) {
 	for i, p := range r.cluster.pools {
 		views[i] = p.view()
 	}
-	return encode(map[string][]json.RawMessage{"nodepools": views}), nil
+	return sim.Encode(map[string][]json.RawMessage{"nodepools": views}), nil
 }

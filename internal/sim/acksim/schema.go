@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/poolctl/internal/sim"
 )
 
 // schema gives the type of every path that a request body may have. An item
@@ -90,10 +92,11 @@ var schemas = sync.OnceValue(func() map[string]schema {
 
 // parse returns the body if it fits its action's schema.
 func (r request) parse() (gjson.Result, *refusal) {
-	if !gjson.ValidBytes(r.body) {
+	text := sim.Body(r.Request)
+	if !gjson.ValidBytes(text) {
 		return gjson.Result{}, invalid("InvalidRequestBody", "the body is not JSON")
 	}
-	body := gjson.ParseBytes(r.body)
+	body := gjson.ParseBytes(text)
 	return body, schemas()[r.Header.Get("x-acs-action")].check("", body)
 }
 

@@ -16,7 +16,7 @@ func (a *ACK) createPool(r request) (json.RawMessage, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	settings := document(body.Raw).with("nodepool_info.type", encode("ess"))
+	settings := document(body.Raw).with("nodepool_info.type", sim.Encode("ess"))
 	if refused := cmp.Or(checkSettings(settings), checkDesired(settings, body)); refused != nil {
 		return nil, refused
 	}
@@ -94,12 +94,12 @@ func merge(settings document, body gjson.Result) document {
 	if body.Get("management.enable").Bool() {
 		for _, path := range []string{"management.auto_repair", "management.auto_upgrade", "management.auto_vul_fix"} {
 			if !body.Get(path).Exists() {
-				settings = settings.with(path, encode(true))
+				settings = settings.with(path, sim.Encode(true))
 			}
 		}
 	}
 	if body.Get("scaling_group.key_pair").Str != "" && body.Get("scaling_group.login_password").Str == "" {
-		settings = settings.with("scaling_group.login_password", encode(""))
+		settings = settings.with("scaling_group.login_password", sim.Encode(""))
 	}
 	return settings.without("scaling_group.desired_size")
 }

@@ -116,14 +116,14 @@ func (a *ACK) advance(p *nodePool) {
 }
 
 func (t *task) accepted() json.RawMessage {
-	return encode(map[string]string{"task_id": t.id, "nodepool_id": t.pool.id, "request_id": "REQ-" + t.id[len(t.id)-12:]})
+	return sim.Encode(map[string]string{"task_id": t.id, "nodepool_id": t.pool.id, "request_id": "REQ-" + t.id[len(t.id)-12:]})
 }
 
 // summary is a task as the listing has it, which does not say whose it is.
 func (t *task) summary() document {
-	view := document(encode(map[string]string{"task_id": t.id, "task_type": t.kind, "state": t.state, "created": stamp(t.created)}))
+	view := document(sim.Encode(map[string]string{"task_id": t.id, "task_type": t.kind, "state": t.state, "created": stamp(t.created)}))
 	if t.code != "" {
-		view = view.with("error", encode(map[string]string{"code": t.code, "message": t.message}))
+		view = view.with("error", sim.Encode(map[string]string{"code": t.code, "message": t.message}))
 	}
 	return view
 }
@@ -146,8 +146,8 @@ func (a *ACK) getTask(r request) (json.RawMessage, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	return json.RawMessage(t.summary().with("cluster_id", encode(t.pool.cluster.id)).
-		with("target", encode(map[string]string{"id": t.pool.id, "type": "nodepool"}))), nil
+	return json.RawMessage(t.summary().with("cluster_id", sim.Encode(t.pool.cluster.id)).
+		with("target", sim.Encode(map[string]string{"id": t.pool.id, "type": "nodepool"}))), nil
 }
 
 func (a *ACK) cancelTask(r request) (json.RawMessage, *refusal) {

@@ -66,14 +66,14 @@ func newCloud(world *sim.World, region string, otc bool) *Cloud {
 	c.route("GET /v3/projects", c.listProjects)
 	c.route("GET"+project+"/clusters", c.listClusters)
 	c.route("GET"+project+"/jobs/{job}", c.showJob)
-	c.route("GET"+clusters, func(r call) reply { return reply{http.StatusOK, r.cluster.clusterObject} })
+	c.route("GET"+clusters, func(r call) reply { return answer(http.StatusOK, r.cluster.clusterObject) })
 	c.route("POST"+clusters+"/clustercert", c.issueKubeconfig)
 	c.route("GET"+clusters+"/nodes", c.listNodes)
 	c.route("GET"+clusters+"/nodes/{node}", c.showNode)
 	c.route("DELETE"+clusters+"/nodes/{node}", c.deleteNode)
 	c.route("GET"+clusters+"/nodepools", c.listPools)
 	c.route("POST"+clusters+"/nodepools", c.createPool)
-	c.route("GET"+pools, func(r call) reply { return reply{http.StatusOK, r.pool.view(r.flag("advanceStatus"))} })
+	c.route("GET"+pools, func(r call) reply { return answer(http.StatusOK, r.pool.view(r.flag("advanceStatus"))) })
 	c.route("PUT"+pools, c.updatePool)
 	c.route("DELETE"+pools, c.deletePool)
 	if !otc {
@@ -120,23 +120,14 @@ func (c *Cloud) SetCluster(name, phase, version string) {
 }
 
 func (c *Cloud) clusterNamed(name string) *cluster {
-	return find(c.clusters, func(cl *cluster) bool { return cl.Metadata.Name == name })
+	return sim.First(c.clusters, func(cl *cluster) bool { return cl.Metadata.Name == name })
 }
 
 func (cl *cluster) poolNamed(name string) *nodePool {
 	if cl == nil {
 		return nil
 	}
-	return find(cl.pools, func(p *nodePool) bool { return p.meta.Name == name })
-}
-
-func find[T any](items []*T, wanted func(*T) bool) *T {
-	for _, item := range items {
-		if wanted(item) {
-			return item
-		}
-	}
-	return nil
+	return sim.First(cl.pools, func(p *nodePool) bool { return p.meta.Name == name })
 }
 
 // Account implements sim.Vendor.
@@ -153,8 +144,7 @@ func (c *Cloud) Document(cluster, pool string) json.RawMessage {
 	if p == nil {
 		return nil
 	}
-	document, _ := json.Marshal(p.settings()) // plain data
-	return document
+	return sim.Encode(p.settings())
 }
 
 func (c *Cloud) listProjects(r call) reply {
@@ -166,7 +156,7 @@ func (c *Cloud) listProjects(r call) reply {
 	if name := r.URL.Query().Get("name"); name == "" || name == c.region {
 		projects = append(projects, project{Project, c.region})
 	}
-	return reply{http.StatusOK, map[string][]project{"projects": projects}}
+	return answer(http.StatusOK, map[string][]project{"projects": projects})
 }
 
 func (c *Cloud) listClusters(call) reply {
@@ -174,7 +164,7 @@ func (c *Cloud) listClusters(call) reply {
 	for _, cl := range c.clusters {
 		page.Items = append(page.Items, cl.clusterObject)
 	}
-	return reply{http.StatusOK, page}
+	return answer(http.StatusOK, page)
 }
 
 func (c *Cloud) startJob(kind, resource string) *jobObject {
@@ -185,7 +175,7 @@ func (c *Cloud) startJob(kind, resource string) *jobObject {
 
 func (c *Cloud) showJob(r call) reply {
 	if job := c.jobs[r.PathValue("job")]; job != nil {
-		return reply{http.StatusOK, job}
+		return answer(http.StatusOK, job)
 	}
 	return notFound("job")
 }

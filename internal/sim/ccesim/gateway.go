@@ -1,12 +1,10 @@
 package ccesim
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -35,27 +33,21 @@ type call struct {
 func (r call) flag(name string) bool { return r.URL.Query().Get(name) == "true" }
 
 func decode[T any](r call) (body T, err error) {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&body)
+	err = sim.Decode(sim.Body(r.Request), &body)
 	return body, err
 }
 
 type reply struct {
 	status int
-	body   any
+	body   json.RawMessage
 }
 
-func (r reply) writeTo(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(r.status)
-	if r.body != nil {
-		_ = json.NewEncoder(w).Encode(r.body) // the writer is a buffer
-	}
-}
+func answer[T any](status int, body T) reply { return reply{status, sim.Encode(body)} }
+
+func (r reply) writeTo(w http.ResponseWriter) { sim.Respond(w, r.status, r.body) }
 
 func failure(status int, code, format string, args ...any) reply {
-	return reply{status, struct {
+	return answer(status, struct {
 		typeMeta
 		Status  string `json:"status"`
 		Code    int    `json:"code"`
@@ -67,7 +59,7 @@ func failure(status int, code, format string, args ...any) reply {
 	}{
 		typeMeta{"Status", "v1"}, "Failure", status, fmt.Sprintf("CCE.01%d001", status), http.StatusText(status),
 		code, http.StatusText(status), fmt.Sprintf(format, args...),
-	}}
+	})
 }
 
 func invalid(format string, args ...any) reply {
@@ -83,7 +75,7 @@ func (c *Cloud) gatewayError(status int, number, message string) reply {
 	if c.otc {
 		prefix = "APIG."
 	}
-	return reply{status, map[string]string{"error_code": prefix + number, "error_msg": message, "request_id": c.requestID()}}
+	return answer(status, map[string]string{"error_code": prefix + number, "error_msg": message, "request_id": c.requestID()})
 }
 
 func (c *Cloud) requestID() string { return fmt.Sprintf("%032x", c.gateway.served) }
@@ -98,7 +90,7 @@ func (c *Cloud) resolve(request *http.Request, handle func(call) reply) reply {
 		return failure(http.StatusForbidden, "CCE.01403001", "the project does not match the credentials")
 	}
 	if id := r.PathValue("cluster"); id != "" {
-		if r.cluster = find(c.clusters, func(cl *cluster) bool { return cl.Metadata.UID == id }); r.cluster == nil {
+		if r.cluster = sim.First(c.clusters, func(cl *cluster) bool { return cl.Metadata.UID == id }); r.cluster == nil {
 			return notFound("cluster")
 		}
 	}
@@ -184,8 +176,6 @@ func (c *Cloud) authenticate(r *http.Request) string {
 }
 
 func signature(r *http.Request, signed []string, secret string) string {
-	body, _ := io.ReadAll(r.Body) // already in memory
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	var headers strings.Builder
 	for _, name := range signed {
 		value := r.Header.Get(name)
@@ -195,7 +185,7 @@ func signature(r *http.Request, signed []string, secret string) string {
 		headers.WriteString(name + ":" + value + "\n")
 	}
 	canonical := fmt.Sprintf("%s\n%s/\n%s\n%s\n%s\n%x", r.Method, strings.TrimSuffix(r.URL.EscapedPath(), "/"),
-		strings.ReplaceAll(r.URL.Query().Encode(), "+", "%20"), &headers, strings.Join(signed, ";"), sha256.Sum256(body))
+		strings.ReplaceAll(r.URL.Query().Encode(), "+", "%20"), &headers, strings.Join(signed, ";"), sha256.Sum256(sim.Body(r)))
 	mac := hmac.New(sha256.New, []byte(secret))
 	fmt.Fprintf(mac, "SDK-HMAC-SHA256\n%s\n%x", r.Header.Get("X-Sdk-Date"), sha256.Sum256([]byte(canonical)))
 	return fmt.Sprintf("%x", mac.Sum(nil))

@@ -44,7 +44,7 @@ func (c *Cloud) issueKubeconfig(r call) reply {
 	if len(own.Users) > 0 {
 		user = own.Users[0].User
 	}
-	return reply{http.StatusOK, kubeconfig{
+	return answer(http.StatusOK, kubeconfig{
 		typeMeta: typeMeta{"Config", "v1"},
 		Clusters: []kubeEntry{
 			{Name: "internalCluster", Cluster: server},
@@ -56,5 +56,5 @@ func (c *Cloud) issueKubeconfig(r call) reply {
 			{Name: "external", Context: map[string]string{"cluster": "externalCluster", "user": "user"}},
 		},
 		Current: "external",
-	}}
+	})
 }

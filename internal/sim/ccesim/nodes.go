@@ -58,7 +58,7 @@ func (c *Cloud) listNodes(r call) reply {
 		}
 	}
 	if c.otc {
-		return reply{http.StatusOK, page}
+		return answer(http.StatusOK, page)
 	}
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), "2000"))
 	if err != nil || limit < 1 || limit > 2000 {
@@ -72,7 +72,7 @@ func (c *Cloud) listNodes(r call) reply {
 		page.PageInfo.NextMarker = page.Items[limit-1].Metadata.UID
 	}
 	page.PageInfo.CurrentCount = len(page.Items)
-	return reply{http.StatusOK, page}
+	return answer(http.StatusOK, page)
 }
 
 func (cl *cluster) node(id string) (*nodePool, *sim.Machine) {
@@ -86,7 +86,7 @@ func (cl *cluster) node(id string) (*nodePool, *sim.Machine) {
 
 func (c *Cloud) showNode(r call) reply {
 	if p, m := r.cluster.node(r.PathValue("node")); m != nil {
-		return reply{http.StatusOK, p.nodeView(m)}
+		return answer(http.StatusOK, p.nodeView(m))
 	}
 	return notFound("node")
 }
@@ -101,15 +101,15 @@ func (c *Cloud) deleteNode(r call) reply {
 	case m.State == sim.Halting:
 		return failure(http.StatusTooManyRequests, "CCE.01429002", "the node is locked by another request")
 	}
-	answer, job := p.nodeView(m), c.startJob("DeleteNode", m.ID) // its phase is still Active
-	answer.Status.JobID, p.nodes[m.ID].deletion = job.Metadata.UID, job
+	shown, job := p.nodeView(m), c.startJob("DeleteNode", m.ID) // its phase is still Active
+	shown.Status.JobID, p.nodes[m.ID].deletion = job.Metadata.UID, job
 	p.machines.Halt(m)
 	if !c.otc && r.URL.Query().Get("nodepoolScaleDown") == "NoScaleDown" {
 		p.resize(p.machines.Target)
 	} else {
 		p.machines.Target--
 	}
-	return reply{http.StatusOK, answer}
+	return answer(http.StatusOK, shown)
 }
 
 func (c *Cloud) upgradePool(r call) reply {
@@ -134,7 +134,7 @@ func (c *Cloud) upgradePool(r call) reply {
 	}
 	job := c.startJob("UpgradeNodePool", p.meta.UID)
 	p.reset(job, queue, spec.MaxUnavailable)
-	return reply{http.StatusOK, map[string]string{"jobid": job.Metadata.UID}}
+	return answer(http.StatusOK, map[string]string{"jobid": job.Metadata.UID})
 }
 
 // reset reinstalls machines, a batch at a time.

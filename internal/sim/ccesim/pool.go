@@ -118,7 +118,7 @@ func (p *nodePool) nodeLabels(m *sim.Machine) map[string]string {
 
 func (p *nodePool) nodeTaints() (taints []string) {
 	for _, t := range p.spec.Template.Taints {
-		taints = append(taints, strings.TrimSuffix(t.Key+"="+t.Value, "=")+":"+t.Effect)
+		taints = append(taints, sim.JoinTaint(t.Key, t.Value, t.Effect))
 	}
 	return taints
 }
@@ -237,7 +237,7 @@ func (c *Cloud) listPools(r call) reply {
 			page.Items = append(page.Items, p.view(r.flag("advanceStatus")))
 		}
 	}
-	return reply{http.StatusOK, page}
+	return answer(http.StatusOK, page)
 }
 
 func (c *Cloud) deletePool(r call) reply {
@@ -252,7 +252,7 @@ func (c *Cloud) deletePool(r call) reply {
 		p.machines.Resize(0)
 		c.world.After(c.world.Lag, p.finishDeletions)
 	}
-	return reply{http.StatusOK, p.view(false)}
+	return answer(http.StatusOK, p.view(false))
 }
 
 func (p *nodePool) finishDeletions() {

@@ -74,7 +74,7 @@ func (c *Cloud) scalePool(r call) reply {
 	if order == nil {
 		return reply{status: http.StatusAccepted}
 	}
-	return reply{http.StatusAccepted, map[string]string{"orderID": order.ID}}
+	return answer(http.StatusAccepted, map[string]string{"orderID": order.ID})
 }
 
 func (p *nodePool) checkScale(body request[scaleSpec]) error {

@@ -3,7 +3,6 @@ package ccesim
 import (
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"example.com/poolctl/internal/sim"
 )
@@ -55,8 +54,7 @@ func seedTemplate(seed sim.PoolSeed) template {
 		t.Flavor = "pi2.2xlarge.4"
 	}
 	for _, text := range seed.Taints {
-		pair, effect, _ := strings.Cut(text, ":")
-		key, value, _ := strings.Cut(pair, "=")
+		key, value, effect := sim.SplitTaint(text)
 		t.Taints = append(t.Taints, taint{key, value, effect})
 	}
 	return t

@@ -40,7 +40,7 @@ func (c *Cloud) createPool(r call) reply {
 	body.Spec.Type = cmp.Or(body.Spec.Type, "vm")
 	p := c.addPool(r.cluster, name, body.Spec)
 	p.grow(body.Spec.InitialNodeCount, p.templateOrder())
-	return reply{http.StatusCreated, p.view(false)}
+	return answer(http.StatusCreated, p.view(false))
 }
 
 func (c *Cloud) updatePool(r call) reply {
@@ -62,7 +62,7 @@ func (c *Cloud) updatePool(r call) reply {
 	if (c.otc || !update.IgnoreInitialNodeCount) && update.InitialNodeCount != p.machines.Target {
 		p.resize(update.InitialNodeCount)
 	}
-	return reply{http.StatusOK, p.view(false)}
+	return answer(http.StatusOK, p.view(false))
 }
 
 func (p *nodePool) checkUpdate(body request[poolUpdate]) error {

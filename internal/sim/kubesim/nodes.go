@@ -137,8 +137,7 @@ func (h *host) describe(n *corev1.Node, m sim.Machine) {
 }
 
 func parseTaint(text string) corev1.Taint {
-	pair, effect, _ := strings.Cut(text, ":")
-	name, value, _ := strings.Cut(pair, "=")
+	name, value, effect := sim.SplitTaint(text)
 	return corev1.Taint{Key: name, Value: value, Effect: corev1.TaintEffect(effect)}
 }
 

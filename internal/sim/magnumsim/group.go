@@ -63,7 +63,7 @@ func (g *group) build(m *sim.Machine, serial int, seed sim.PoolSeed) {
 	m.ID = uuid.NewString()
 	m.NodeName = fmt.Sprintf("%s-%.9s-%s-node-%d", g.cluster.name, g.Name, g.UUID[24:], serial)
 	m.ProviderID = "openstack:///" + m.ID
-	m.Zone = cmp.Or(g.Labels["availability_zone"], fmt.Sprint("az", 1+g.leastUsedZone()))
+	m.Zone = cmp.Or(g.Labels["availability_zone"], g.machines.EmptiestZone("az1", "az2", "az3"))
 	m.Type, m.Image, m.Version, m.GPU = g.FlavorID, g.ImageID, g.Labels["kube_tag"], g.FlavorID == gpuFlavor
 	m.Taints, m.Labels = slices.Clone(seed.Taints), map[string]string{}
 	maps.Copy(m.Labels, seed.Labels)
@@ -75,16 +75,6 @@ func (g *group) build(m *sim.Machine, serial int, seed sim.PoolSeed) {
 	case CAPIHelm:
 		m.Labels["capi.stackhpc.com/node-group"] = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(g.Name))
 	}
-}
-
-func (g *group) leastUsedZone() int {
-	used := make([]int, 3)
-	for _, m := range g.machines.Machines {
-		if zone := slices.Index([]string{"az1", "az2", "az3"}, m.Zone); zone >= 0 {
-			used[zone]++
-		}
-	}
-	return slices.Index(used, slices.Min(used))
 }
 
 func (g *group) show() record {

@@ -132,19 +132,15 @@ func (r *refusal) write(w http.ResponseWriter) {
 }
 
 func respond[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Openstack-Request-Id", "req-"+uuid.NewString())
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // into a buffer
+	sim.Respond(w, status, sim.Encode(body))
 }
 
 func decode[T any](r *http.Request, into *T) *refusal {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
 	if r.Header.Get("Content-Type") != "application/json" {
 		return refuse(http.StatusUnsupportedMediaType, "Unacceptable Content-Type.")
 	}
-	if err := decoder.Decode(into); err != nil {
+	if err := sim.Decode(sim.Body(r), into); err != nil {
 		return refuse(http.StatusBadRequest, "Invalid input: %v", err)
 	}
 	return nil
@@ -168,10 +164,9 @@ func page[Item, Shown any](v *Vendor, c call, key string, items []Item, id func(
 	for _, item := range items[:min(limit, len(items))] {
 		shown = append(shown, show(item))
 	}
-	body := map[string]json.RawMessage{}
-	body[key], _ = json.Marshal(shown)
+	body := map[string]json.RawMessage{key: sim.Encode(shown)}
 	if len(shown) == limit {
-		body["next"], _ = json.Marshal(fmt.Sprintf("%s%s?sort_key=id&sort_dir=asc&limit=%d&marker=%s", v.world.URL, c.URL.Path, limit, id(items[limit-1])))
+		body["next"] = sim.Encode(fmt.Sprintf("%s%s?sort_key=id&sort_dir=asc&limit=%d&marker=%s", v.world.URL, c.URL.Path, limit, id(items[limit-1])))
 	}
 	respond(c.ResponseWriter, http.StatusOK, body)
 	return nil

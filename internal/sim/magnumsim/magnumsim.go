@@ -144,8 +144,7 @@ func (v *Vendor) Document(cluster, pool string) json.RawMessage {
 	if c == nil || c.findGroup(pool) == nil {
 		return nil
 	}
-	document, _ := json.Marshal(c.findGroup(pool).show())
-	return document
+	return sim.Encode(c.findGroup(pool).show())
 }
 
 // Account writes a clouds.yaml. Magnum issues only admin certificates, which
@@ -180,21 +179,11 @@ func (v *Vendor) Account(dir string) (config.Account, error) {
 }
 
 func (v *Vendor) findCluster(nameOrID string) *cluster {
-	for _, c := range v.clusters {
-		if c.uuid == nameOrID || c.name == nameOrID {
-			return c
-		}
-	}
-	return nil
+	return sim.First(v.clusters, func(c *cluster) bool { return c.uuid == nameOrID || c.name == nameOrID })
 }
 
 func (c *cluster) findGroup(nameOrID string) *group {
-	for _, g := range c.groups {
-		if g.UUID == nameOrID || g.Name == nameOrID {
-			return g
-		}
-	}
-	return nil
+	return sim.First(c.groups, func(g *group) bool { return g.UUID == nameOrID || g.Name == nameOrID })
 }
 
 // status is in progress while any group is, else failed if any has failed.

@@ -3,8 +3,6 @@ package magnumsim
 import (
 	"net/http"
 	"slices"
-
-	"example.com/poolctl/internal/sim"
 )
 
 type shownCluster struct {
@@ -81,41 +79,4 @@ func (v *Vendor) listGroups(c call) *refusal {
 func (v *Vendor) getGroup(c call) *refusal {
 	respond(c.ResponseWriter, http.StatusOK, c.group.show())
 	return nil
-}
-
-// lookUpStack redirects, as Heat does for a stack that is given without its name.
-func (v *Vendor) lookUpStack(w http.ResponseWriter, r *http.Request) {
-	http.Redirect(w, r, "/heat/v1/"+r.PathValue("project")+"/stacks/stack/"+r.PathValue("stack")+"/resources?"+r.URL.RawQuery, http.StatusFound)
-}
-
-// listResources shows servers only at the depth where Magnum's templates nest
-// them. A server that could not be built is a failed resource with no id.
-func (v *Vendor) listResources(w http.ResponseWriter, r *http.Request) {
-	type resource struct {
-		Name   string `json:"resource_name"`
-		Type   string `json:"resource_type"`
-		Status string `json:"resource_status"`
-		ID     string `json:"physical_resource_id"`
-	}
-	g := v.stacks[r.PathValue("stack")]
-	if u, known := v.tokens[r.Header.Get("X-Auth-Token")]; !known {
-		unauthorized(w)
-		return
-	} else if g == nil || u.project != Project {
-		keystoneError(w, http.StatusNotFound, "The Stack could not be found.")
-		return
-	}
-	resources := []resource{{"kube_minions", "OS::Heat::ResourceGroup", "CREATE_COMPLETE", g.UUID}}
-	if r.URL.Query().Get("nested_depth") >= "2" {
-		const server = "OS::Nova::Server"
-		name := map[bool]string{false: "kube-minion", true: "kube-master"}[g.Role == "master"]
-		states := map[sim.State]string{sim.Booting: "CREATE_IN_PROGRESS", sim.Running: "CREATE_COMPLETE", sim.Halting: "DELETE_IN_PROGRESS"}
-		for _, m := range g.machines.Machines {
-			resources = append(resources, resource{name, server, states[m.State], m.ID})
-		}
-		if g.machines.Short() {
-			resources = append(resources, resource{name, server, "CREATE_FAILED", ""})
-		}
-	}
-	respond(w, http.StatusOK, map[string][]resource{"resources": resources})
 }

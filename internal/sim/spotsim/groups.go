@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -77,14 +76,10 @@ func (s *Spot) list(*http.Request) response {
 func (s *Spot) get(g *group, _ *http.Request) response { return items("group", g.shown()) }
 
 func body[T any](r *http.Request) (value T, err error) {
-	document, err := io.ReadAll(r.Body)
-	if err != nil {
-		return value, err
-	}
 	if r.Header.Get("Content-Type") != "application/json" {
 		return value, errors.New("the body must be application/json")
 	}
-	return decode[T](document)
+	return decode[T](sim.Body(r))
 }
 
 // groupIn unwraps a request's {"group": ...}.

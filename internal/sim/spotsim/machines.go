@@ -17,15 +17,14 @@ import (
 // build makes a machine from the group's settings of the moment.
 func (g *group) build(m *sim.Machine, serial int) {
 	c, alive := g.settings.Compute, g.machines.Alive()
-	inZone, onDemand := map[string]int{}, 0
+	onDemand := 0
 	for _, other := range alive {
-		inZone[other.Zone]++
 		if !other.Spot {
 			onDemand++
 		}
 	}
 	m.ID = fmt.Sprintf("%s-%08x", cmp.Or(c.Launch.InstanceNamePrefix, "sin"), 0x7be00000+serial)
-	m.Zone = slices.MinFunc(c.AvailabilityZones, func(a, b string) int { return inZone[a] - inZone[b] })
+	m.Zone = g.machines.EmptiestZone(c.AvailabilityZones...)
 	m.NodeName, m.ProviderID = m.ID, "gce://"+project+"/"+m.Zone+"/"+m.ID
 	m.Type, m.Image, m.Version = c.InstanceTypes.OnDemand, c.Launch.Disks[0].InitializeParams.SourceImage, version
 	m.Spot, m.GPU, m.Taints = onDemand >= g.settings.Strategy.onDemand(len(alive)+1), c.GPU != nil, g.nodeTaints

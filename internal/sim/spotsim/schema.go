@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	strictjson "sigs.k8s.io/json"
+	"example.com/poolctl/internal/sim"
 )
 
 // settings is a group as Spot's API definition has it. Requests are decoded
@@ -213,10 +213,9 @@ type gke struct {
 	} `json:"autoScale"`
 }
 
-// decode refuses unknown keys, keys in the wrong letter case and wrong types.
 func decode[T any](document []byte) (value T, err error) {
-	unknown, err := strictjson.UnmarshalStrict(document, &value)
-	return value, errors.Join(append(unknown, err)...)
+	err = sim.Decode(document, &value)
+	return value, err
 }
 
 // validate checks a whole group, as it would be stored.

@@ -80,10 +80,10 @@ func (s *Spot) AddPool(seed sim.PoolSeed) {
 func template(seed sim.PoolSeed, image string) json.RawMessage {
 	// The marker is there both before and after decoding.
 	shutdown := sim.Marker + "AA" + base64.StdEncoding.EncodeToString([]byte("\nderegister --token "+sim.Marker))
-	document := fmt.Appendf(nil, plainGroup, encode(seed.Name), seed.Min, seed.Max, seed.Size, shutdown)
+	document := fmt.Appendf(nil, plainGroup, sim.Encode(seed.Name), seed.Min, seed.Max, seed.Size, shutdown)
 	switch {
 	case seed.Cluster != noCluster:
-		document = merge(document, fmt.Appendf(nil, gkeOverlay, image, encode(seed.Cluster), seed.Autoscale))
+		document = merge(document, fmt.Appendf(nil, gkeOverlay, image, sim.Encode(seed.Cluster), seed.Autoscale))
 	case seed.Autoscale:
 		document = merge(document, []byte(scalingOverlay))
 	}
