@@ -23,7 +23,7 @@ type ACK struct {
 	Security    ACKSecurity    `json:"security,omitzero" wire:"scaling_group" tf:"/" effect:"fixed"`
 	PrivatePool ACKPrivatePool `json:"private_pool,omitzero" wire:"scaling_group.private_pool_options" tf:"private_pool_options" effect:"new"`
 	Node        ACKNode        `json:"node,omitzero" wire:"kubernetes_config" tf:"/" effect:"new"`
-	AutoScaling ACKAutoScaling `json:"auto_scaling,omitzero" tf:"scaling_config" effect:"new"`
+	Autoscaling ACKAutoscaling `json:"autoscaling,omitzero" wire:"auto_scaling" tf:"scaling_config" effect:"new"`
 	Management  ACKManagement  `json:"management,omitzero" effect:"live"`
 	Kubelet     ACKKubelet     `json:"kubelet,omitzero" wire:"node_config.kubelet_configuration" tf:"kubelet_configuration" effect:"live"`
 }
@@ -38,7 +38,7 @@ type ACKSystemDisk struct {
 	Bursting         *bool    `json:"bursting_enabled,omitempty" wire:"system_disk_bursting_enabled" tf:"system_disk_bursting_enabled" help:"Whether a cloud_auto disk may burst."`
 	Encrypted        *bool    `json:"encrypted,omitempty" wire:"system_disk_encrypted" tf:"system_disk_encrypted" help:"Whether the disk is encrypted."`
 	EncryptAlgorithm *string  `json:"encrypt_algorithm,omitempty" wire:"system_disk_encrypt_algorithm" tf:"system_disk_encrypt_algorithm" choices:"aes-256" help:"Cipher of an encrypted disk."`
-	KMSKey           *string  `json:"kms_key,omitempty" wire:"system_disk_kms_key_id" tf:"system_disk_kms_key" help:"KMS key of an encrypted disk."`
+	KMSKey           *string  `json:"kms_key_id,omitempty" wire:"system_disk_kms_key_id" tf:"system_disk_kms_key" help:"KMS key of an encrypted disk."`
 	SnapshotPolicyID *string  `json:"snapshot_policy_id,omitempty" wire:"system_disk_snapshot_policy_id" tf:"system_disk_snapshot_policy_id" help:"Automatic snapshot policy."`
 }
 
@@ -62,7 +62,7 @@ type ACKDataDisk struct {
 
 // ACKBilling is how new instances are paid for.
 type ACKBilling struct {
-	ChargeType      *string `json:"instance_charge_type,omitempty" choices:"PostPaid|PrePaid" help:"Pay as you go, or by subscription."`
+	Mode            *string `json:"mode,omitempty" wire:"instance_charge_type" tf:"instance_charge_type" choices:"PostPaid|PrePaid" help:"Pay as you go, or by subscription."`
 	Period          *int    `json:"period,omitempty" range:"1..60" help:"Length of a subscription, in period_unit."`
 	PeriodUnit      *string `json:"period_unit,omitempty" choices:"Month|Week" help:"Unit of the period."`
 	AutoRenew       *bool   `json:"auto_renew,omitempty" help:"Whether subscriptions renew themselves."`
@@ -94,7 +94,7 @@ type ACKInternet struct {
 
 // ACKLogin is the way into a node: a key pair or a password.
 type ACKLogin struct {
-	KeyName  *string `json:"key_name,omitempty" wire:"key_pair" help:"SSH key pair; managed pools need one."`
+	KeyPair  *string `json:"key_pair,omitempty" tf:"key_name" help:"SSH key pair; managed pools need one."`
 	Password *string `json:"password,omitempty" wire:"login_password" secret:"true" len:"8..30" format:"ack-password" help:"Login password, in place of a key pair."`
 	NonRoot  *bool   `json:"as_non_root,omitempty" wire:"login_as_non_root" tf:"login_as_non_root" effect:"fixed" help:"Whether to log in as ecs-user rather than root."`
 }
@@ -118,7 +118,7 @@ type ACKPrivatePool struct {
 
 // ACKNode is how an instance is set up as a node.
 type ACKNode struct {
-	Runtime        *string `json:"runtime_name,omitempty" wire:"runtime" hints:"containerd" help:"Container runtime."`
+	Runtime        *string `json:"runtime,omitempty" tf:"runtime_name" hints:"containerd" help:"Container runtime."`
 	RuntimeVersion *string `json:"runtime_version,omitempty" help:"Version of the container runtime."`
 	CPUPolicy      *string `json:"cpu_policy,omitempty" choices:"none|static" help:"Whether pods can have cores to themselves."`
 	Unschedulable  *bool   `json:"unschedulable,omitempty" help:"Whether new nodes join cordoned."`
@@ -128,8 +128,8 @@ type ACKNode struct {
 	PreUserData    *string `json:"pre_user_data,omitempty" secret:"true" format:"ack-base64" help:"Script to run before a node joins, in base64."`
 }
 
-// ACKAutoScaling is what the autoscaler's settings hold besides the bounds.
-type ACKAutoScaling struct {
+// ACKAutoscaling is what the autoscaler's settings hold besides the bounds.
+type ACKAutoscaling struct {
 	Type          *string `json:"type,omitempty" effect:"fixed" choices:"cpu|gpu|gpushare|spot" help:"Kind of instance that the autoscaler adds."`
 	BondEIP       *bool   `json:"is_bond_eip,omitempty" help:"Whether each node gets an elastic IP; deprecated in favour of ack.internet."`
 	EIPBandwidth  *int    `json:"eip_bandwidth,omitempty" range:"1..500" help:"Peak Mbit/s of the elastic IP; deprecated."`

@@ -50,7 +50,7 @@ func ackRules(spec Spec, creating bool) []Problem {
 	ack, autoscaled := Or(spec.ACK, ACK{}), Or(spec.Size.Autoscale, false)
 	ps.when(len(spec.InstanceTypes) == 0, PathInstanceTypes, "is required")
 	ps.when(len(ack.VSwitchIDs) == 0, "ack.vswitch_ids", "is required")
-	ps.when(creating && ack.Billing.ChargeType == nil, "ack.billing.instance_charge_type", "is required")
+	ps.when(creating && ack.Billing.Mode == nil, "ack.billing.mode", "is required")
 	ps.when(autoscaled && spec.Size.Max == nil, PathMax, "is required with autoscaling: ACK's default of 0 would empty the pool")
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		ps.when(len(key) > 64, PathLabels.Join(key), "ACK takes keys of at most 64 characters")
@@ -69,7 +69,7 @@ func ackRules(spec Spec, creating bool) []Problem {
 
 func (ps *Problems) checkACKBilling(ack ACK) {
 	billing, strategy := ack.Billing, Or(ack.Spot.Strategy, "NoSpot")
-	if Or(billing.ChargeType, "") == "PrePaid" {
+	if Or(billing.Mode, "") == "PrePaid" {
 		period, unit := Or(billing.Period, 0), Or(billing.PeriodUnit, "")
 		ps.when(period == 0, "ack.billing.period", "is required for PrePaid")
 		ps.when(unit == "", "ack.billing.period_unit", "is required for PrePaid")
@@ -77,7 +77,7 @@ func (ps *Problems) checkACKBilling(ack ACK) {
 		ps.when(unit == "Month" && period > 9 && period%12 != 0, "ack.billing.period", "must be 1 to 9, 12, 24, 36, 48 or 60 months")
 		ps.when(strategy != "NoSpot", "ack.spot.strategy", "spot instances cannot be PrePaid")
 	} else {
-		ps.when(Or(billing.AutoRenew, false), "ack.billing.auto_renew", "needs instance_charge_type PrePaid")
+		ps.when(Or(billing.AutoRenew, false), "ack.billing.auto_renew", "needs mode PrePaid")
 	}
 	ps.when(strategy == "SpotWithPriceLimit" && len(ack.Spot.PriceLimits) == 0, "ack.spot.price_limits", "is required for SpotWithPriceLimit")
 	for i, limit := range ack.Spot.PriceLimits {
@@ -105,10 +105,10 @@ func (ps *Problems) checkACKDisks(ack ACK) {
 
 func (ps *Problems) checkACKAccess(ack ACK) {
 	login, management := ack.Login, ack.Management
-	ps.when(login.KeyName != nil && login.Password != nil, "ack.login.password", "excludes key_name: a pool has one login method")
-	ps.when(Or(management.Enable, false) && login.KeyName == nil, "ack.login.key_name", "is required for a managed pool")
+	ps.when(login.KeyPair != nil && login.Password != nil, "ack.login.password", "excludes key_pair: a pool has one login method")
+	ps.when(Or(management.Enable, false) && login.KeyPair == nil, "ack.login.key_pair", "is required for a managed pool")
 	ps.when(Or(ack.Security.HardeningOS, false) && Or(ack.Security.SOC, false), "ack.security.soc_enabled", "excludes hardening_os")
-	ps.when(Or(ack.AutoScaling.BondEIP, false) && ack.Internet.ChargeType != nil, "ack.auto_scaling.is_bond_eip", "excludes ack.internet.charge_type")
+	ps.when(Or(ack.Autoscaling.BondEIP, false) && ack.Internet.ChargeType != nil, "ack.autoscaling.is_bond_eip", "excludes ack.internet.charge_type")
 	ps.when(Or(management.Surge, 0) > 0 && Or(management.SurgePercentage, 0) > 0, "ack.management.surge_percentage", "excludes surge")
 }
 

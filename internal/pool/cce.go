@@ -8,12 +8,12 @@ type CCE struct {
 	Autoscaling CCEAutoscaling  `json:"autoscaling,omitzero" wire:"spec.autoscaling" effect:"live"`
 	ScaleGroups []CCEScaleGroup `json:"scale_groups,omitempty" supply:"true" wire:"spec.extensionScaleGroups" tf:"extension_scale_groups" effect:"live" help:"Further flavors and zones that the pool can grow in. Removing one deletes its nodes."`
 
-	RootVolume  CCEVolume   `json:"root_volume,omitzero" wire:"spec.nodeTemplate.rootVolume" effect:"new"`
-	DataVolumes []CCEVolume `json:"data_volumes,omitempty" wire:"spec.nodeTemplate.dataVolumes" effect:"new" help:"Data disks; the first holds the container runtime's and the kubelet's files."`
+	SystemDisk CCEDisk   `json:"system_disk,omitzero" tf:"root_volume" wire:"spec.nodeTemplate.rootVolume" effect:"new"`
+	DataDisks  []CCEDisk `json:"data_disks,omitempty" tf:"data_volumes" wire:"spec.nodeTemplate.dataVolumes" effect:"new" help:"Data disks; the first holds the container runtime's and the kubelet's files."`
 
 	Runtime               *string  `json:"runtime,omitempty" wire:"spec.nodeTemplate.runtime.name" effect:"new" choices:"containerd|docker" help:"Container runtime."`
 	Subnet                *string  `json:"subnet_id,omitempty" wire:"spec.nodeTemplate.nodeNicSpec.primaryNic.subnetId" effect:"new" help:"Subnet of each node's first network card."`
-	SecurityGroups        []string `json:"security_groups,omitempty" wire:"spec.customSecurityGroups" effect:"new" count:"0..5" help:"Security group ids, in place of the cluster's group for nodes."`
+	SecurityGroups        []string `json:"security_group_ids,omitempty" tf:"security_groups" wire:"spec.customSecurityGroups" effect:"new" count:"0..5" help:"Security group ids, in place of the cluster's group for nodes."`
 	ServerGroup           *string  `json:"server_group_id,omitempty" wire:"spec.nodeTemplate.ecsGroupId" tf:"ecs_group_id" effect:"new" help:"ECS group that keeps the machines on different hosts."`
 	InitializedConditions []string `json:"initialized_conditions,omitempty" wire:"spec.nodeTemplate.initializedConditions" effect:"new" count:"0..2" help:"Node conditions that must be true before a new node takes pods."`
 
@@ -33,19 +33,19 @@ type CCEAutoscaling struct {
 
 // CCEScaleGroup is one more flavor and zone within a pool.
 type CCEScaleGroup struct {
-	Name      *string `json:"name,omitempty" wire:"metadata.name" identity:"true" len:"1..55" format:"cce-group" help:"The group's name."`
-	Flavor    *string `json:"flavor,omitempty" wire:"spec.flavor" help:"Machine type."`
-	Zone      *string `json:"zone,omitempty" wire:"spec.az" tf:"az" help:"Availability zone."`
-	Autoscale *bool   `json:"autoscale,omitempty" wire:"spec.autoscaling.enable" tf:"enable" help:"Whether the autoscaler may use the group."`
-	Min       *int    `json:"min,omitempty" wire:"spec.autoscaling.minNodeCount" tf:"min_node_count" range:"0..100000" help:"Fewest nodes that the autoscaler leaves."`
-	Max       *int    `json:"max,omitempty" wire:"spec.autoscaling.maxNodeCount" tf:"max_node_count" range:"0..100000" help:"Most nodes that the autoscaler asks for."`
-	Priority  *int    `json:"priority,omitempty" wire:"spec.autoscaling.extensionPriority" tf:"extension_priority" range:"0..2147483647" help:"The autoscaler grows groups of higher priority first."`
+	Name         *string `json:"name,omitempty" wire:"metadata.name" identity:"true" len:"1..55" format:"cce-group" help:"The group's name."`
+	InstanceType *string `json:"instance_type,omitempty" wire:"spec.flavor" tf:"flavor" help:"The flavor of the group's machines."`
+	Zone         *string `json:"zone,omitempty" wire:"spec.az" tf:"az" help:"Availability zone."`
+	Autoscale    *bool   `json:"autoscale,omitempty" wire:"spec.autoscaling.enable" tf:"enable" help:"Whether the autoscaler may use the group."`
+	Min          *int    `json:"min,omitempty" wire:"spec.autoscaling.minNodeCount" tf:"min_node_count" range:"0..100000" help:"Fewest nodes that the autoscaler leaves."`
+	Max          *int    `json:"max,omitempty" wire:"spec.autoscaling.maxNodeCount" tf:"max_node_count" range:"0..100000" help:"Most nodes that the autoscaler asks for."`
+	Priority     *int    `json:"priority,omitempty" wire:"spec.autoscaling.extensionPriority" tf:"extension_priority" range:"0..2147483647" help:"The autoscaler grows groups of higher priority first."`
 }
 
-// CCEVolume is one disk of each node.
-type CCEVolume struct {
+// CCEDisk is one disk of each node.
+type CCEDisk struct {
 	Type       *string `json:"type,omitempty" wire:"volumetype" tf:"volumetype" hints:"SSD|GPSSD|SAS|ESSD|GPSSD2|ESSD2" help:"EVS disk type."`
-	Size       *int    `json:"size,omitempty" range:"10..32768" help:"Size in GiB; a root volume takes 40 to 1024."`
+	Size       *int    `json:"size,omitempty" range:"10..32768" help:"Size in GiB; a system disk takes 40 to 1024."`
 	IOPS       *int    `json:"iops,omitempty" range:"100..256000" help:"Provisioned operations a second, for GPSSD2 and ESSD2."`
 	Throughput *int    `json:"throughput,omitempty" range:"125..1000" help:"Provisioned MiB a second, for GPSSD2."`
 }

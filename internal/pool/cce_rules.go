@@ -52,8 +52,8 @@ func cceRules(spec Spec, creating bool) []Problem {
 	var ps Problems
 	c := Or(spec.CCE, CCE{})
 	ps.when(spec.Image == nil, PathImage, "is required")
-	ps.when(c.RootVolume.Type == nil, "cce.root_volume.type", "is required")
-	ps.when(c.RootVolume.Size == nil, "cce.root_volume.size", "is required")
+	ps.when(c.SystemDisk.Type == nil, "cce.system_disk.type", "is required")
+	ps.when(c.SystemDisk.Size == nil, "cce.system_disk.size", "is required")
 	if creating {
 		ps.when(len(spec.InstanceTypes) == 0, PathInstanceTypes, "is required")
 		ps.when(c.Zone == nil, "cce.zone", "is required")
@@ -65,18 +65,18 @@ func cceRules(spec Spec, creating bool) []Problem {
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		ps.when(strings.HasPrefix(key, CCELabelPrefix), PathLabels.Join(key), "is a label that CCE sets itself")
 	}
-	ps.checkCCEVolumes(c)
+	ps.checkCCEDisks(c)
 	ps.checkCCEScaleGroups(c.ScaleGroups)
 	ps.checkCCEBilling(c.Billing)
 	return ps
 }
 
-func (ps *Problems) checkCCEVolumes(c CCE) {
-	if size := c.RootVolume.Size; size != nil {
-		ps.when(*size < 40 || *size > 1024, "cce.root_volume.size", "must be 40 to 1024, not %d", *size)
+func (ps *Problems) checkCCEDisks(c CCE) {
+	if size := c.SystemDisk.Size; size != nil {
+		ps.when(*size < 40 || *size > 1024, "cce.system_disk.size", "must be 40 to 1024, not %d", *size)
 	}
-	for i, volume := range c.DataVolumes {
-		ps.when(volume.Type == nil || volume.Size == nil, "cce.data_volumes", "item %d needs a type and a size", i+1)
+	for i, disk := range c.DataDisks {
+		ps.when(disk.Type == nil || disk.Size == nil, "cce.data_disks", "item %d needs a type and a size", i+1)
 	}
 }
 
@@ -85,7 +85,7 @@ func (ps *Problems) checkCCEScaleGroups(groups []CCEScaleGroup) {
 	seen := map[string]bool{}
 	for i, g := range groups {
 		name := Or(g.Name, "")
-		ps.when(name == "" || g.Flavor == nil || g.Zone == nil, path, "item %d needs a name, a flavor and a zone", i+1)
+		ps.when(name == "" || g.InstanceType == nil || g.Zone == nil, path, "item %d needs a name, an instance_type and a zone", i+1)
 		ps.when(name != "" && seen[name], path, "%s is given twice", Clean(name))
 		ps.when(Or(g.Min, 0) > Or(g.Max, 0), path, "item %d has a minimum above its maximum", i+1)
 		seen[name] = true

@@ -48,23 +48,16 @@ func magnumRules(spec Spec, creating bool) []Problem {
 	if !creating {
 		return nil
 	}
-	var problems []Problem
+	var problems Problems
 	const defaultCount = 1
 	count := Or(spec.Size.Desired, defaultCount)
-	if low := Or(spec.Size.Min, 0); count < low {
-		problems = append(problems, problemf(PathDesired, "%d is below the minimum, %d", count, low))
-	}
-	if high := Or(spec.Size.Max, count); count > high {
-		problems = append(problems, problemf(PathDesired, "%d is above the maximum, %d", count, high))
-	}
+	low, high := Or(spec.Size.Min, 0), Or(spec.Size.Max, count)
+	problems.when(count < low, PathDesired, "%d is below the minimum, %d", count, low)
+	problems.when(count > high, PathDesired, "%d is above the maximum, %d", count, high)
 	own := Or(spec.Magnum, Magnum{})
-	if Or(own.Role, "") == "master" {
-		problems = append(problems, problemf("magnum.role", "cannot be master: a cluster has only the control plane that it was made with"))
-	}
+	problems.when(Or(own.Role, "") == "master", "magnum.role", "cannot be master: a cluster has only the control plane that it was made with")
 	for _, key := range slices.Sorted(maps.Keys(own.Labels)) {
-		if MagnumSecretLabel(key, own.Labels[key]) {
-			problems = append(problems, problemf(Path("magnum.labels").Join(key), "looks like a secret; give it under magnum.secret_labels"))
-		}
+		problems.when(MagnumSecretLabel(key, own.Labels[key]), Path("magnum.labels").Join(key), "looks like a secret; give it under magnum.secret_labels")
 	}
 	return problems
 }

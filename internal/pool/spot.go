@@ -88,7 +88,7 @@ type SpotDisk struct {
 	Mode        *string `json:"mode,omitempty" choices:"READ_WRITE|READ_ONLY" help:"How it is attached."`
 	Interface   *string `json:"interface,omitempty" choices:"SCSI|NVME" help:"Bus that it is attached by."`
 	Source      *string `json:"source,omitempty" help:"An existing disk to attach."`
-	SizeGB      *int    `json:"size_gb,omitempty" wire:"initializeParams.diskSizeGb" tf:"initialize_params.disk_size_gb" range:"1.." help:"Size in GB, no smaller than the image."`
+	Size        *int    `json:"size,omitempty" wire:"initializeParams.diskSizeGb" tf:"initialize_params.disk_size_gb" range:"1.." help:"Size in GB, no smaller than the image."`
 	DiskType    *string `json:"disk_type,omitempty" wire:"initializeParams.diskType" tf:"initialize_params.disk_type" hints:"pd-standard|pd-balanced|pd-ssd|local-ssd" help:"Storage class."`
 	SourceImage *string `json:"source_image,omitempty" wire:"initializeParams.sourceImage" tf:"initialize_params.source_image" help:"Image that it is made from."`
 }

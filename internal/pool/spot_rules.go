@@ -28,15 +28,10 @@ func spotRules(spec Spec, creating bool) []Problem {
 	)
 }
 
-func spotSizeRules(size Size, creating bool) (problems []Problem) {
-	require := func(path Path, n *int) {
-		if n == nil {
-			problems = append(problems, problemf(path, "is required"))
-		}
-	}
-	require(PathDesired, size.Desired)
-	require(PathMin, size.Min)
-	require(PathMax, size.Max)
+func spotSizeRules(size Size, creating bool) (problems Problems) {
+	problems.when(size.Desired == nil, PathDesired, "is required")
+	problems.when(size.Min == nil, PathMin, "is required")
+	problems.when(size.Max == nil, PathMax, "is required")
 	if creating && problems == nil && (*size.Desired < *size.Min || *size.Desired > *size.Max) {
 		problems = append(problems, problemf(PathDesired, "%d is outside the bounds, %d to %d", *size.Desired, *size.Min, *size.Max))
 	}
@@ -44,46 +39,30 @@ func spotSizeRules(size Size, creating bool) (problems []Problem) {
 }
 
 // spotPair checks two fields that mean nothing apart.
-func spotPair(textPath Path, text *string, numberPath Path, number *int) []Problem {
-	switch {
-	case text != nil && number == nil:
-		return []Problem{problemf(numberPath, "is required with %s", textPath)}
-	case text == nil && number != nil:
-		return []Problem{problemf(textPath, "is required with %s", numberPath)}
-	}
-	return nil
-}
-
-func (s SpotStrategy) rules() (problems []Problem) {
-	if s.PreemptiblePercentage != nil && s.OnDemandCount != nil {
-		problems = append(problems, problemf("spot.strategy.on_demand_count", "would override spot.strategy.preemptible_percentage; unset one of them"))
-	}
-	if Or(s.RevertToPreemptible, "") == "timeWindow" && len(s.OptimizationWindows) == 0 {
-		problems = append(problems, problemf("spot.strategy.optimization_windows", "is required when revert_to_preemptible is timeWindow"))
-	}
+func spotPair(textPath Path, text *string, numberPath Path, number *int) (problems Problems) {
+	problems.when(text != nil && number == nil, numberPath, "is required with %s", textPath)
+	problems.when(text == nil && number != nil, textPath, "is required with %s", numberPath)
 	return problems
 }
 
-func (c SpotCompute) rules(types []string) (problems []Problem) {
+func (s SpotStrategy) rules() (problems Problems) {
+	problems.when(s.PreemptiblePercentage != nil && s.OnDemandCount != nil, "spot.strategy.on_demand_count", "would override spot.strategy.preemptible_percentage; unset one of them")
+	problems.when(Or(s.RevertToPreemptible, "") == "timeWindow" && len(s.OptimizationWindows) == 0, "spot.strategy.optimization_windows", "is required when revert_to_preemptible is timeWindow")
+	return problems
+}
+
+func (c SpotCompute) rules(types []string) (problems Problems) {
 	for _, zone := range c.PreferredZones {
-		if !slices.Contains(c.Zones, zone) {
-			problems = append(problems, problemf("spot.compute.preferred_zones", "%q is not among spot.compute.zones", zone))
-		}
+		problems.when(!slices.Contains(c.Zones, zone), "spot.compute.preferred_zones", "%q is not among spot.compute.zones", zone)
 	}
 	for _, preferred := range c.PreferredTypes {
-		if !slices.ContainsFunc(types, func(t string) bool { return SpotMachineType(t) == SpotMachineType(preferred) }) {
-			problems = append(problems, problemf("spot.compute.preferred_types", "%q is not among instance_types", preferred))
-		}
+		problems.when(!slices.ContainsFunc(types, func(t string) bool { return SpotMachineType(t) == SpotMachineType(preferred) }), "spot.compute.preferred_types", "%q is not among instance_types", preferred)
 	}
 	for i, shape := range c.CustomTypes {
-		if shape.VCPU == nil || shape.MemoryGiB == nil {
-			problems = append(problems, problemf("spot.compute.custom_types", "item %d needs vcpu and memory_gib", i+1))
-		}
+		problems.when(shape.VCPU == nil || shape.MemoryGiB == nil, "spot.compute.custom_types", "item %d needs vcpu and memory_gib", i+1)
 	}
 	for i, preferred := range c.PreferredCustomTypes {
-		if !slices.ContainsFunc(c.CustomTypes, func(t SpotCustomType) bool { return ValueOf(t) == ValueOf(preferred) }) {
-			problems = append(problems, problemf("spot.compute.preferred_custom_types", "item %d is not among spot.compute.custom_types", i+1))
-		}
+		problems.when(!slices.ContainsFunc(c.CustomTypes, func(t SpotCustomType) bool { return ValueOf(t) == ValueOf(preferred) }), "spot.compute.preferred_custom_types", "item %d is not among spot.compute.custom_types", i+1)
 	}
 	return problems
 }
@@ -91,36 +70,30 @@ func (c SpotCompute) rules(types []string) (problems []Problem) {
 // SpotMachineType returns Google's spelling of a type that Spot may write as N1_STANDARD_1.
 func SpotMachineType(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
 
-func (h SpotHealth) rules() []Problem {
+func (h SpotHealth) rules() Problems {
 	if h.CheckType == nil && h != (SpotHealth{}) {
-		return []Problem{problemf("spot.health.check_type", "is required with any other health setting")}
+		return Problems{problemf("spot.health.check_type", "is required with any other health setting")}
 	}
 	return nil
 }
 
-func (l SpotLaunch) rules() (problems []Problem) {
+func (l SpotLaunch) rules() (problems Problems) {
 	boots := slices.DeleteFunc(slices.Clone(l.Disks), func(d SpotDisk) bool { return !Or(d.Boot, false) })
-	if len(boots) > 1 {
-		problems = append(problems, problemf("spot.launch.disks", "only one can be the boot disk, not %d", len(boots)))
-	}
+	problems.when(len(boots) > 1, "spot.launch.disks", "only one can be the boot disk, not %d", len(boots))
 	for i, nic := range l.NetworkInterfaces {
-		if nic.Network == nil {
-			problems = append(problems, problemf("spot.launch.network_interfaces", "item %d needs a network", i+1))
-		}
+		problems.when(nic.Network == nil, "spot.launch.network_interfaces", "item %d needs a network", i+1)
 	}
 	return problems
 }
 
-func spotPolicyRules(path Path, policies []SpotPolicy) (problems []Problem) {
+func spotPolicyRules(path Path, policies []SpotPolicy) (problems Problems) {
 	for i, policy := range policies {
-		if policy.Metric == nil || policy.Namespace == nil || policy.Threshold == nil {
-			problems = append(problems, problemf(path, "item %d needs metric_name, namespace and threshold", i+1))
-		}
+		problems.when(policy.Metric == nil || policy.Namespace == nil || policy.Threshold == nil, path, "item %d needs metric_name, namespace and threshold", i+1)
 	}
 	return problems
 }
 
-func spotTaskRules(tasks []SpotTask) (problems []Problem) {
+func spotTaskRules(tasks []SpotTask) (problems Problems) {
 	const path = "spot.scheduled_tasks"
 	for i, task := range tasks {
 		var sizes []int

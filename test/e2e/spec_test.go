@@ -121,7 +121,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	run("update", web, "--secret-file", "ack.node.user_data="+script, "--yes").exits(2, "cannot be read")
 	run("update", web, "--secret-env", "ack.node.user_data=SCRIPT", "--yes", "-o", "json").exits(0, "changed")
 
-	terminal := o.terminal("update", web, "--secret", "ack.login.password", "--unset", "ack.login.key_name", "--log-file", log)
+	terminal := o.terminal("update", web, "--secret", "ack.login.password", "--unset", "ack.login.key_pair", "--log-file", log)
 	terminal.Await("not shown")
 	terminal.Type(password, term.Enter)
 	terminal.Await("Go ahead?")

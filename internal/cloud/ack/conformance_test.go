@@ -17,7 +17,7 @@ var harness = cloudtest.Harness{
 	Cloud: "ack", Open: Open, Vendor: acksim.New,
 	Create: settings{
 		"size.desired": "2", "instance_types": "ecs.g7.large", "labels.tier": "new", "ack.vswitch_ids": "vsw-a,vsw-b",
-		"ack.billing.instance_charge_type": "PostPaid", "ack.login.password": "Pw-1" + sim.Marker, "ack.login.as_non_root": "true",
+		"ack.billing.mode": "PostPaid", "ack.login.password": "Pw-1" + sim.Marker, "ack.login.as_non_root": "true",
 		"ack.security.soc_enabled": "true", "ack.security.tee_enable": "false", "ack.security.ram_role_name": "nodes", "ack.kubelet.max_pods": "64",
 	},
 	Zeros: []pool.Path{"ack.node.install_cloud_monitor", "ack.spot.on_demand_base_capacity", "ack.kubelet.read_only_port", "ack.management.repair_restart_node"},
@@ -26,14 +26,14 @@ var harness = cloudtest.Harness{
 		"ack.system_disk.provisioned_iops": {With: settings{"ack.system_disk.category": "cloud_auto"}},
 		"ack.system_disk.bursting_enabled": {With: settings{"ack.system_disk.category": "cloud_auto"}},
 
-		"ack.billing.instance_charge_type": {With: settings{"ack.billing.period": "1", "ack.billing.period_unit": "Month"}},
-		"ack.billing.auto_renew":           {Seed: subscription},
+		"ack.billing.mode":       {With: settings{"ack.billing.period": "1", "ack.billing.period_unit": "Month"}},
+		"ack.billing.auto_renew": {Seed: subscription},
 		// A pool cannot move between spot and regular instances; TestSpotPoolChangesItsBid has the rest.
 		"ack.spot.strategy":                  {Before: settings{"ack.spot.strategy": ""}, Value: "NoSpot"},
 		"ack.spot.price_limits":              {Value: `[{instance_type = "ecs.g7.xlarge", price_limit = 0.75}]`},
 		"ack.spot.compensate_with_on_demand": {With: settings{"ack.multi_az_policy": "COST_OPTIMIZED"}},
 
-		"ack.login.password":     {With: settings{"ack.login.key_name": ""}},
+		"ack.login.password":     {With: settings{"ack.login.key_pair": ""}},
 		"ack.node.user_data":     {Value: sim.Marker + "AA"},
 		"ack.node.pre_user_data": {Value: sim.Marker + "BB"},
 

@@ -46,7 +46,7 @@ func section(spec pool.Spec) pool.ACK { return pool.Or(spec.ACK, pool.ACK{}) }
 
 func autoscaled(spec pool.Spec) bool { return pool.Or(spec.Size.Autoscale, false) }
 
-func prepaid(spec pool.Spec) bool { return pool.Or(section(spec).Billing.ChargeType, "") == "PrePaid" }
+func prepaid(spec pool.Spec) bool { return pool.Or(section(spec).Billing.Mode, "") == "PrePaid" }
 
 func (r *review) existing() int {
 	return pool.Or(r.p.Status.Existing, pool.Or(r.p.Spec.Size.Desired, 0))

@@ -67,7 +67,7 @@ func changesKubelet(w pool.Write) bool { return w.Verb == pool.Update && w.Touch
 
 // wholeObjects are replaced rather than merged, so one field takes the rest along.
 var wholeObjects = map[pool.Path][]pool.Path{
-	"auto_scaling":                       {pool.PathMin, pool.PathMax, pool.PathAutoscale, "ack.auto_scaling"},
+	"auto_scaling":                       {pool.PathMin, pool.PathMax, pool.PathAutoscale, "ack.autoscaling"},
 	"management":                         {"ack.management"},
 	"scaling_group.private_pool_options": {"ack.private_pool"},
 }

@@ -191,7 +191,7 @@ func TestKubeletHasItsOwnCallAndClearsByOmission(t *testing.T) {
 
 func TestAMaskedPasswordIsNotResent(t *testing.T) {
 	s, d, p := start(t, manual)
-	d.Apply(p, d.Update(p, settings{"ack.login.password": "Pw-1" + sim.Marker, "ack.login.key_name": ""}))
+	d.Apply(p, d.Update(p, settings{"ack.login.password": "Pw-1" + sim.Marker, "ack.login.key_pair": ""}))
 	p = d.Get(p.Ref)
 	d.Apply(p, d.Update(p, settings{"ack.system_disk.size": "200"}))
 	if got := gjson.GetBytes(s.Document(cloudtest.Cluster, "web"), "scaling_group.login_password").Str; got != "Pw-1"+sim.Marker {
@@ -307,11 +307,11 @@ func TestRulesBetweenFields(t *testing.T) {
 	for want, edits := range map[string]settings{
 		"size.max: is required with autoscaling": {"size.autoscale": "true"},
 		"one login method":                       {"ack.login.password": "Passw0rd-1"},
-		"needs three of":                         {"ack.login.password": "password", "ack.login.key_name": ""},
-		"required for a managed pool":            {"ack.management.enable": "true", "ack.login.key_name": ""},
+		"needs three of":                         {"ack.login.password": "password", "ack.login.key_pair": ""},
+		"required for a managed pool":            {"ack.management.enable": "true", "ack.login.key_pair": ""},
 		"excludes hardening_os":                  {"ack.security.soc_enabled": "true", "ack.security.hardening_os": "true"},
-		"must be 1 to 4 weeks":                   {"ack.billing.instance_charge_type": "PrePaid", "ack.billing.period": "5", "ack.billing.period_unit": "Week"},
-		"must be 1 to 9, 12":                     {"ack.billing.instance_charge_type": "PrePaid", "ack.billing.period": "10", "ack.billing.period_unit": "Month"},
+		"must be 1 to 4 weeks":                   {"ack.billing.mode": "PrePaid", "ack.billing.period": "5", "ack.billing.period_unit": "Week"},
+		"must be 1 to 9, 12":                     {"ack.billing.mode": "PrePaid", "ack.billing.period": "10", "ack.billing.period_unit": "Month"},
 		"must be 20 to 2048":                     {"ack.system_disk.size": "10"},
 		"must be 0 to 100":                       {"ack.internet.max_bandwidth_out": "101"},
 		"item 1: performance_level":              {"ack.data_disks": `[{category = "cloud_ssd", performance_level = "PL1"}]`},

@@ -38,8 +38,8 @@ func (a *adapter) caps(m pool.Pool, p *nodePool) pool.Caps {
 func fixedOnOTC() map[pool.Path]string {
 	fixed := map[pool.Path]string{}
 	for _, path := range []pool.Path{
-		pool.PathImage, "cce.scale_groups", "cce.root_volume", "cce.data_volumes", "cce.runtime", "cce.subnet_id",
-		"cce.security_groups", "cce.server_group_id", "cce.on_existing_nodes", "cce.node",
+		pool.PathImage, "cce.scale_groups", "cce.system_disk", "cce.data_disks", "cce.runtime", "cce.subnet_id",
+		"cce.security_group_ids", "cce.server_group_id", "cce.on_existing_nodes", "cce.node",
 	} {
 		fixed[path] = "Open Telekom Cloud's API cannot update it"
 	}

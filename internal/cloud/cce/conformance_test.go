@@ -26,13 +26,13 @@ var huawei = cloudtest.Harness{
 	Cloud: cloudName, Open: Open, Vendor: ccesim.New,
 	Create: cloudtest.Settings{
 		"size.desired": "2", "instance_types": "c7.large.2", "image": "EulerOS 2.9", "labels.tier": "new", "taints": "a=b:NoSchedule",
-		"cce.zone": "random", "cce.login.key_pair": "ops", "cce.root_volume.type": "SSD", "cce.root_volume.size": "40",
-		"cce.data_volumes": `[{type = "SSD", size = 100}]`, "cce.node.max_pods": "64", "cce.node.pre_install": script,
+		"cce.zone": "random", "cce.login.key_pair": "ops", "cce.system_disk.type": "SSD", "cce.system_disk.size": "40",
+		"cce.data_disks": `[{type = "SSD", size = 100}]`, "cce.node.max_pods": "64", "cce.node.pre_install": script,
 		"cce.billing.mode": "pay-per-use",
 	},
 	Samples: map[pool.Path]cloudtest.Sample{
-		"cce.scale_groups":      {Value: `[{name = "spare", flavor = "c6.2xlarge.4", zone = "ap-southeast-3b", autoscale = true, min = 1, max = 5, priority = 2}]`},
-		"cce.data_volumes":      {Value: `[{type = "GPSSD2", size = 200, iops = 3000, throughput = 125}]`},
+		"cce.scale_groups":      {Value: `[{name = "spare", instance_type = "c6.2xlarge.4", zone = "ap-southeast-3b", autoscale = true, min = 1, max = 5, priority = 2}]`},
+		"cce.data_disks":        {Value: `[{type = "GPSSD2", size = 200, iops = 3000, throughput = 125}]`},
 		"cce.login.password":    {Value: salted, Want: inBase64(salted), With: cloudtest.Settings{"cce.login.key_pair": ""}},
 		"cce.node.pre_install":  {Value: script, Want: inBase64(script)},
 		"cce.node.post_install": {Value: sim.Marker + "inBase64AA"},

@@ -86,8 +86,8 @@ func TestExistingNodesAreAChoice(t *testing.T) {
 func TestScaleGroupsKeepTheirNodesThroughAnEdit(t *testing.T) {
 	s := stage(t, huawei, web())
 	s.Apply(s.pool, s.resize(6, pool.CCEOptions{ScaleGroup: []string{"spare"}}))
-	s.set(cloudtest.Settings{"cce.scale_groups": `[{name = "more", flavor = "m7.large.8", zone = "ap-southeast-3c"},
-		{name = "spare", flavor = "c6.2xlarge.4", zone = "ap-southeast-3b", max = 9}]`})
+	s.set(cloudtest.Settings{"cce.scale_groups": `[{name = "more", instance_type = "m7.large.8", zone = "ap-southeast-3c"},
+		{name = "spare", instance_type = "c6.2xlarge.4", zone = "ap-southeast-3b", max = 9}]`})
 	s.wantMachines(6, 0)
 	s.wantSent("spec.extensionScaleGroups.1.spec.capacityReservationSpecification", `{"preference":"none"}`)
 	s.wantNote(s.fresh(), s.Update(s.fresh(), cloudtest.Settings{"cce.scale_groups": ""}), pool.Undrained, "deletes scale group spare")
@@ -176,13 +176,13 @@ func TestACloneOfAPrepaidPoolIsNotPaid(t *testing.T) {
 func TestRulesBetweenFields(t *testing.T) {
 	s := stage(t, huawei, web())
 	for words, settings := range map[string]cloudtest.Settings{
-		"must be 40 to 1024":              {"cce.root_volume.size": "20"},
+		"must be 40 to 1024":              {"cce.system_disk.size": "20"},
 		"CCE sets itself":                 {"labels.cce.cloud.com/cce-nodepool": "x"},
 		"cannot be set together":          {"cce.login.password": salted},
 		"must be salted":                  {"cce.login.password": "Plain-1", "cce.login.key_pair": ""},
 		"is required for prepaid":         {"cce.billing.mode": "prepaid"},
 		"must be 1 when the unit is year": {"cce.billing.mode": "prepaid", "cce.billing.period": "2", "cce.billing.period_unit": "year"},
-		"needs a name, a flavor and":      {"cce.scale_groups": `[{name = "a"}]`},
+		"needs a name, an instance_type":  {"cce.scale_groups": `[{name = "a"}]`},
 		"is required for autoscaling":     {"size.autoscale": "true", "size.max": ""},
 	} {
 		draft := pool.CloneDraft(s.pool, "copy")

@@ -34,7 +34,7 @@ var harness = cloudtest.Harness{
 		"spot.compute.gpu_type":               {Value: "nvidia-tesla-v100", Seed: func(seed *sim.PoolSeed) { seed.GPU = true }},
 		"spot.compute.gpu_count":              {Value: "2", With: cloudtest.Settings{"spot.compute.gpu_type": "nvidia-tesla-t4"}},
 		"spot.launch.disks": {
-			Value: `[{device_name = "boot", boot = true, auto_delete = false, type = "PERSISTENT", mode = "READ_WRITE", interface = "NVME", size_gb = 200, disk_type = "pd-ssd", source_image = "next"},` +
+			Value: `[{device_name = "boot", boot = true, auto_delete = false, type = "PERSISTENT", mode = "READ_WRITE", interface = "NVME", size = 200, disk_type = "pd-ssd", source_image = "next"},` +
 				` {device_name = "data", source = "shared"}]`,
 			Want: `[{"deviceName":"boot","boot":true,"autoDelete":false,"type":"PERSISTENT","mode":"READ_WRITE","interface":"NVME",` +
 				`"initializeParams":{"diskSizeGb":200,"diskType":"pd-ssd","sourceImage":"next","provisionedIops":3000}},{"deviceName":"data","source":"shared"}]`,

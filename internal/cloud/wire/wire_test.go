@@ -32,7 +32,7 @@ func TestDecode(t *testing.T) {
 		"one for a list":      {"magnum", `{"flavor_id":"m1"}`, "instance_types", `["m1"]`},
 		"pairs":               {"spot", launch(`"labels":[{"key":"a.b","value":"1"},{"key":"c"},{"value":"x"},null]`), "spot.launch.labels", `{"a.b":"1","c":""}`},
 		"a map":               {"cce", `{"spec":{"nodeTemplate":{"k8sTags":{"a/b.c":"","n":null}}}}`, "labels", `{"a/b.c":""}`},
-		"records":             {"spot", launch(`"disks":[7,{"novel":1,"initializeParams":{"diskSizeGb":"50"},"boot":true}]`), "spot.launch.disks", `[{"boot":true,"size_gb":50}]`},
+		"records":             {"spot", launch(`"disks":[7,{"novel":1,"initializeParams":{"diskSizeGb":"50"},"boot":true}]`), "spot.launch.disks", `[{"boot":true,"size":50}]`},
 		"a null in a float":   {"spot", `{"scaling":{"up":[{"threshold":"null","unit":"x"}]}}`, "spot.scaling.up", `[{"unit":"x"}]`},
 		"secret text":         {"spot", launch(`"startupScript":"x"`), "spot.launch.startup_script", pool.Unset},
 		"a secret map":        {"spot", launch(`"metadata":[{"key":"a","value":"x"}]`), "spot.launch.metadata", pool.Unset},
@@ -76,7 +76,7 @@ func TestPatch(t *testing.T) {
 			want: launch(`"labels":[{"key":"a","value":"3"}]`),
 		},
 		"records follow their identity": {
-			cloud: "spot", live: launch(disks), to: to{"spot.launch.disks": `[{"device_name":"b","boot":false},{"device_name":"a","size_gb":50}]`},
+			cloud: "spot", live: launch(disks), to: to{"spot.launch.disks": `[{"device_name":"b","boot":false},{"device_name":"a","size":50}]`},
 			want: launch(`"disks":[{"deviceName":"b","novel":2,"boot":false},{"deviceName":"a","novel":1,"initializeParams":{"diskSizeGb":"50","iops":3}}]`),
 		},
 		"a new record inherits nothing": {
