@@ -2,22 +2,16 @@ package spot
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"gopkg.in/ini.v1"
-	"sigs.k8s.io/yaml"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/textfile"
 )
 
 const (
@@ -81,52 +75,4 @@ func fromFile(path, profile string) (credentials, error) {
 	}
 	found.source = "profile " + profile + " in " + path
 	return found, nil
-}
-
-// readProfiles returns a file's profiles by lower-case name; the default one fills the others' gaps.
-func readProfiles(path string) (map[string]credentials, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	parsed, ok := parseProfiles(text)
-	if !ok {
-		// A parser's own message would quote the line, and the token with it.
-		return nil, errors.New(path + " is not INI, JSON or YAML with the keys token and account")
-	}
-	profiles := map[string]credentials{}
-	for name, c := range parsed {
-		profiles[strings.ToLower(strings.TrimSpace(name))] = credentials{Token: strings.TrimSpace(c.Token), Account: strings.TrimSpace(c.Account)}
-	}
-	fallback := profiles[defaultProfile]
-	for name, c := range profiles {
-		profiles[name] = credentials{Token: cmp.Or(c.Token, fallback.Token), Account: cmp.Or(c.Account, fallback.Account)}
-	}
-	return profiles, nil
-}
-
-func parseProfiles(text []byte) (profiles map[string]credentials, ok bool) {
-	var single credentials
-	if (json.Unmarshal(text, &single) == nil || yaml.Unmarshal(text, &single) == nil) && single != (credentials{}) {
-		return map[string]credentials{defaultProfile: single}, true
-	}
-	if yaml.Unmarshal(text, &profiles) == nil {
-		return profiles, true
-	}
-	// Without sections a colon means broken YAML, whose profiles would run together as INI.
-	options := ini.LoadOptions{Insensitive: true, KeyValueDelimiters: "="}
-	if sectioned, _ := regexp.Match(`(?m)^\s*\[`, text); sectioned {
-		options.KeyValueDelimiters = "=:"
-	}
-	file, err := ini.LoadSources(options, text)
-	if err != nil {
-		return nil, false
-	}
-	profiles = map[string]credentials{}
-	for _, section := range file.Sections() {
-		if keys := section.KeysHash(); len(keys) > 0 {
-			profiles[section.Name()] = credentials{Token: keys["token"], Account: keys["account"]}
-		}
-	}
-	return profiles, true
 }

@@ -116,6 +116,28 @@ func TestBadCredentialsNameTheCauseAndNoToken(t *testing.T) {
 	}
 }
 
+func TestARefusedFileNamesItsFlaw(t *testing.T) {
+	for want, file := range map[string]string{
+		"line 3 is neither [profile] nor key = value": "[default]\ntoken = a\n" + sim.Marker,
+		"line 1 is neither [profile]":                 "[default\ntoken = " + sim.Marker,
+		"line 1 is not key = value":                   sim.Marker + "\n",
+		"line 2 is not key = value":                   "token = a\n" + sim.Marker,
+		"the JSON goes wrong on line 3":               "{\n\"account\": \"act-1\"\n\"token\": \"" + sim.Marker + "\"}",
+		"line 2 is indented with a tab":               "default:\n\ttoken: " + sim.Marker,
+		"the YAML goes wrong near line":               "default:\n    account: act-1\n  token: " + sim.Marker,
+		"has no key token or account":                 `{"api_token": "` + sim.Marker + `"}`,
+		"under a profile's name":                      "tokn: " + sim.Marker,
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, err := spot.Open(home(t, config.Account{}, nil, file))
+			wantError(t, err, cloud.Credentials, want)
+			if strings.Contains(fmt.Sprint(err), sim.Marker) {
+				t.Errorf("the error quotes the file: %v", err)
+			}
+		})
+	}
+}
+
 func TestDiscover(t *testing.T) {
 	if found := spot.Discover(home(t, config.Account{}, nil, "").Host); found != nil {
 		t.Errorf("an empty home offers %+v", found)
