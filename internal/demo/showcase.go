@@ -121,7 +121,8 @@ func gcp() account {
 			service("jupyter", "hub", "notebooks", 6),
 		},
 	}
-	plain := cluster{name: pool.NoCluster, pools: []sim.PoolSeed{{Name: "render", Size: 4, Max: 30}}}
+	// Scaling policies will move its size again, as a plan for it says.
+	plain := cluster{name: pool.NoCluster, pools: []sim.PoolSeed{{Name: "render", Size: 4, Max: 30, Autoscale: true}}}
 	return account{name: "gcp", vendor: spotsim.New, clusters: []cluster{analytics, plain}}
 }
 
