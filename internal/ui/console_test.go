@@ -19,8 +19,8 @@ func TestRepaintsLeaveTheScreenThatAFreshPaintWould(t *testing.T) {
 			wanted[i] = texts[random.IntN(len(texts))]
 		}
 		fresh := vt.NewEmulator(20, 6)
-		fresh.WriteString(strings.Join(wanted, "\r\n"))
-		screen.WriteString(repaint(shown, wanted))
+		_, _ = fresh.WriteString(strings.Join(wanted, "\r\n"))
+		_, _ = screen.WriteString(repaint(shown, wanted))
 		if screen.Render() != fresh.Render() {
 			t.Fatalf("from %q to %q left:\n%s", shown, wanted, screen)
 		}
