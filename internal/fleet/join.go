@@ -212,6 +212,9 @@ func pair(machines []pool.Machine, nodes []pool.Node) []pool.Member {
 		if j, ok := index[key]; ok && key != "" {
 			members[i].Node = &nodes[j]
 			m.ID = cmp.Or(m.ID, serverID(nodes[j]))
+		} else if j, ok := byAddress[m.Address]; ok && m.Address != "" && nodes[j].ProviderID == "" {
+			// It must not pass for a machine that never joined, which is removed without a drain.
+			m.Pinned = cmp.Or(m.Pinned, "the node "+nodes[j].Name+" has its address but no provider id, so it cannot be shown to be drained")
 		}
 	}
 	return members

@@ -60,6 +60,11 @@ func TestAllProblemsComeAtOnceAndNothingIsSent(t *testing.T) {
 	if problems, _ := errors.AsType[pool.Problems](err); len(problems) != 3 {
 		t.Errorf("got %v, want three problems", err)
 	}
+	for _, setting := range []string{"ack.name=", "size.desired="} {
+		if _, err := r.Prepare(r.ctx, r.ref, r.update(setting)); !errors.As(err, new(pool.Problems)) {
+			t.Errorf("%s: got %v, want a problem", setting, err)
+		}
+	}
 	r.wantNothingSent()
 }
 
@@ -67,7 +72,13 @@ func TestANoExecuteTaintCountsItsPods(t *testing.T) {
 	r := newRig(t, "cce", web)
 	r.cluster.Add(kubesim.Workload{Name: "tolerant", Node: r.nodes()[0], Tolerates: []string{"out"}})
 	// Each of the four nodes has two of shop's pods; the DaemonSet tolerates any taint.
-	wantNote(t, r.plan(r.update("taints=out=now:NoExecute")), "evicts 8 pods")
+	in := r.update("taints=out=now:NoExecute")
+	for _, in.Drain.Skip = range []bool{false, true} {
+		p := r.plan(in)
+		if wantNote(t, p, "evicts 8 pods"); !needs(p, plan.NoDrain) {
+			t.Errorf("it needs only %v", p.Needs)
+		}
+	}
 }
 
 func TestASecretReachesTheCloudAndNoJournal(t *testing.T) {

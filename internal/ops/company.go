@@ -1,16 +1,19 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 )
+
+// poolSeparator stands between the ids in the Lease of a cluster-wide drain.
+const poolSeparator = ","
 
 // addCompany tells a plan of whoever else is, or was, at work on its pools.
 func (e *Engine) addCompany(p *plan.Plan, announced []kube.Announcement) {
@@ -24,19 +27,30 @@ func (e *Engine) addCompany(p *plan.Plan, announced []kube.Announcement) {
 			p.Needs = append(p.Needs, plan.Need{Kind: plan.TakeOver, Text: busy(other) + "; going ahead stops it first, and it can be resumed afterwards"})
 		}
 	}
-	latest := slices.IndexFunc(all, func(o Operation) bool {
-		return o.Plan.Ref.Key() == p.Ref.Key() && (p.Ref.ID != "" || o.Plan.Ref.Name == p.Ref.Name) && o.Plan.Has(plan.StepCloud)
-	})
-	if latest >= 0 && all[latest].Unsettled {
-		warnUnsettled(p, all[latest])
+	for _, other := range all {
+		if other.Plan.Ref.Key() != p.Ref.Key() || p.Ref.ID == "" && other.Plan.Ref.Name != p.Ref.Name {
+			continue
+		}
+		if other.Unsettled && other.FollowedBy == "" {
+			warnUnsettled(p, other)
+		}
+		// Whoever consented then had looked into everything before it.
+		if slices.ContainsFunc(other.Plan.Needs, func(n plan.Need) bool { return n.Kind == plan.Unsettled }) {
+			break
+		}
 	}
 	for _, a := range announced {
 		ours := slices.ContainsFunc(all, func(o Operation) bool { return o.ID == a.Operation })
-		if ours || a.Pool != pool.AllPools && !slices.ContainsFunc(p.Reach, func(r plan.Reach) bool { return r.Ref.ID == a.Pool }) {
+		theirs := strings.Split(a.Pool, poolSeparator)
+		if ours || !slices.ContainsFunc(p.Reach, func(r plan.Reach) bool { return slices.Contains(theirs, r.Ref.ID) }) {
 			continue
 		}
 		text := pool.Clean(fmt.Sprintf("%s has been at work here since %s UTC: %s", a.Who, a.Since.UTC().Format(time.TimeOnly), a.What))
-		p.Needs = append(p.Needs, plan.Need{Kind: plan.Colleague, Text: text, Flag: "--" + string(plan.Colleague)})
+		if p.Intent.Action == plan.Cordon { // which waits for nobody
+			p.Notes = append(p.Notes, pool.Note{Level: pool.Warning, Text: text})
+		} else {
+			p.Needs = append(p.Needs, plan.Need{Kind: plan.Colleague, Text: text, Flag: "--" + string(plan.Colleague)})
+		}
 	}
 }
 
@@ -87,8 +101,12 @@ func (r *run) announce(ctx context.Context) (withdraw func()) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	withdrawn := make(chan struct{})
+	var ids []string
+	for _, reach := range p.Reach {
+		ids = append(ids, reach.Ref.ID)
+	}
 	a := kube.Announcement{
-		Pool: cmp.Or(p.Ref.ID, pool.AllPools), Operation: r.op.ID, Who: r.who, Since: r.op.StartedAt,
+		Pool: strings.Join(ids, poolSeparator), Operation: r.op.ID, Who: r.who, Since: r.op.StartedAt,
 		What: fmt.Sprintf("%s %s (%s)", p.Intent.Action, p.Ref.Name, summarize(p)),
 	}
 	subject := r.pool

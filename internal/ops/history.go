@@ -80,17 +80,18 @@ func relate(all []Operation) {
 		if o.FollowedBy != "" {
 			o.Left = plan.Leftovers{}
 		}
+		followers[o.Plan.Resumes] = o.ID
 		// An undo that stopped short inherits nothing, so it settles nothing.
-		if earlier := cmp.Or(o.Plan.Resumes, o.Plan.Undoes); o.Plan.Resumes != "" || o.State == Succeeded || o.State == Running {
-			followers[earlier] = o.ID
-			if o.Plan.Undoes != "" {
-				followers[o.Plan.Undoes] = o.ID
-			}
+		if o.State == Succeeded || o.State == Running {
+			followers[o.Plan.Undoes] = o.ID
 		}
 		for _, c := range o.Changed {
 			rewritten[field{key, c.Path}] = true
 		}
 		lifted = append(lifted, o.Uncordoned...)
+		if o.Action == plan.Drain && o.State == Succeeded { // those cordons are now meant
+			lifted = append(lifted, o.Plan.Nodes()...)
+		}
 	}
 }
 

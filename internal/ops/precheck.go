@@ -14,6 +14,9 @@ import (
 // sent, and whether it is still needed.
 func (r *run) precheck(ctx context.Context, step plan.Step) (w pool.Write, needed bool, err error) {
 	w = *step.Write
+	if sent := r.op.current().sent; sent != nil && w.Verb == pool.Resize {
+		w = *sent // a second attempt asks for the same size
+	}
 	if w.Verb == pool.Create {
 		return w, true, nil
 	}
@@ -30,6 +33,8 @@ func (r *run) precheck(ctx context.Context, step plan.Step) (w pool.Write, neede
 	r.fresh = false
 	switch w.Verb {
 	case pool.Resize, pool.Update:
+		w = r.besideAutoscaler(w)
+		step.Write = &w
 		needed, err = r.precheckFields(step)
 	case pool.Remove:
 		w, err = r.precheckRemoval(ctx, step)
@@ -40,6 +45,22 @@ func (r *run) precheck(ctx context.Context, step plan.Step) (w pool.Write, neede
 		needed = true
 	}
 	return w, needed, err
+}
+
+// besideAutoscaler lays a roll's surge on top of what an autoscaler has added
+// since the plan, as far as the maximum has room.
+func (r *run) besideAutoscaler(w pool.Write) pool.Write {
+	size := r.pool.Spec.Size
+	c, resizes := w.Change(pool.PathDesired)
+	from, _ := pool.As[int](c.From)
+	to, _ := pool.As[int](c.To)
+	now := pool.Or(size.Desired, 0)
+	if !resizes || r.op.Action != plan.Roll || !pool.Or(size.Autoscale, false) || now <= from || to <= from || r.op.current().sent != nil {
+		return w
+	}
+	c.From, c.To = pool.ValueOf(now), pool.ValueOf(max(now, min(now+to-from, pool.Or(size.Max, pool.MaxSize))))
+	w.Changes = []pool.Change{c}
+	return w
 }
 
 func (r *run) precheckFields(step plan.Step) (needed bool, err error) {
@@ -124,7 +145,12 @@ func (r *run) members(ctx context.Context, needNodes bool) ([]pool.Member, error
 }
 
 func (r *run) checkDrained(ctx context.Context, step plan.Step, m pool.Member) error {
-	if step.Undrained || m.Node == nil {
+	switch {
+	case step.Undrained:
+		return nil
+	case m.Node == nil && m.Machine.Pinned != "":
+		return stalef("%s: %s", m.Name(), m.Machine.Pinned)
+	case m.Node == nil:
 		return nil
 	}
 	if !slices.Contains(step.Nodes, m.Node.Ref()) {
@@ -142,11 +168,10 @@ func (r *run) skipDead() bool {
 	return asked || r.op.Plan.Intent.Drain.SkipDeadKubelets
 }
 
-// doomed returns the marked nodes that will be gone once the step is done.
-func (r *run) doomed(step plan.Step) []pool.NodeRef {
-	marked := union(r.op.Marks.Held, r.op.Marks.Cordoned)
-	return slices.DeleteFunc(marked, func(node pool.NodeRef) bool {
-		named := slices.ContainsFunc(step.Write.Targets, func(m pool.Machine) bool { return m.Name == node.Name })
-		return step.Write.Verb != pool.Delete && (step.Write.Verb != pool.Remove || !named)
+// doomedBy returns those of the nodes that will be gone once w is done.
+func doomedBy(w pool.Write, nodes []pool.NodeRef) []pool.NodeRef {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node pool.NodeRef) bool {
+		named := slices.ContainsFunc(w.Targets, func(m pool.Machine) bool { return m.Name == node.Name })
+		return w.Verb != pool.Delete && (w.Verb != pool.Remove || !named)
 	})
 }

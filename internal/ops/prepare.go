@@ -44,7 +44,7 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 	}
 	estimate, cancel := context.WithTimeout(ctx, e.timing.Estimate)
 	defer cancel()
-	p, err := plan.Make(estimate, in, live, e.fleet.Config().Guards, adapter)
+	p, err := plan.Make(estimate, in, live, e.guards(ref.Account), adapter)
 	if err != nil || p.Empty() {
 		return p, err
 	}
@@ -91,25 +91,39 @@ func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resum
 	}
 
 	depth := plan.Wants(in, live.Pool)
-	if resume != nil && in.Action != plan.Create && (len(resume.NodeUIDs) > 0 || !resume.Left.Empty()) {
+	if resume != nil && in.Action != plan.Create && (len(in.Nodes.Chosen) > 0 || !resume.Left.Empty()) {
 		depth = max(depth, plan.RollCall)
 	}
 	switch depth {
 	case plan.PoolOnly:
 	case plan.Glance:
-		var seen fleet.Census
-		seen, live.KubeErr = census()
-		live.Pending = seen.Pending
-		for _, node := range seen.NodesOf(live.Pool) {
-			live.Members = append(live.Members, pool.Member{Node: &node})
-		}
-		if live.KubeErr == nil && len(live.Members) == 0 && pool.Or(live.Pool.Status.Ready, 0) > 0 {
-			live.KubeErr = errors.New("none of the pool's nodes is in the cluster that the kubeconfig points at")
-		}
+		e.glance(ctx, &live, census)
 	case plan.RollCall, plan.Survey:
-		err = e.callRoll(ctx, &live, depth == plan.Survey && !in.Drain.Skip)
+		err = e.callRoll(ctx, &live, depth == plan.Survey && (!in.Drain.Skip || in.Action == plan.Update || in.Action == plan.Upgrade))
 	}
 	return live, err
+}
+
+// glance finds the pool's nodes by its hint. Only when some machine has none is
+// the cloud asked which, within the same short time.
+func (e *Engine) glance(ctx context.Context, live *plan.Live, census func() (fleet.Census, error)) {
+	ctx, cancel := context.WithTimeout(ctx, e.timing.Glance)
+	defer cancel()
+	var seen fleet.Census
+	seen, live.KubeErr = census()
+	live.Pending = seen.Pending
+	for _, node := range seen.NodesOf(live.Pool) {
+		live.Members = append(live.Members, pool.Member{Node: &node})
+	}
+	switch status := live.Pool.Status; {
+	case live.KubeErr != nil:
+	case len(live.Members) == 0 && pool.Or(status.Ready, 0) > 0:
+		live.KubeErr = errors.New("none of the pool's nodes is in the cluster that the kubeconfig points at")
+	case len(live.Members) < pool.Or(status.Existing, 0):
+		if roster, err := e.fleet.Join(ctx, live.Pool); err == nil && roster.KubeErr == nil {
+			live.Members = roster.Members
+		}
+	}
 }
 
 func wholeCluster(ref pool.Ref) bool { return ref.Name == pool.AllPools && ref.ID == "" }

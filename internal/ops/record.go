@@ -196,36 +196,3 @@ func without(nodes, unwanted []pool.NodeRef) []pool.NodeRef {
 	}
 	return slices.DeleteFunc(slices.Clone(nodes), func(n pool.NodeRef) bool { return slices.Contains(unwanted, n) })
 }
-
-// conclude derives what follows from the records and from whether their writer lives.
-func (o Operation) conclude(hasWriter bool) Operation {
-	if o.State == Running && !hasWriter {
-		o.State, o.EndedAt = Interrupted, o.lastSeen()
-		o.Cause = cmp.Or(o.Cause, "its runner was killed, or the machine restarted")
-	}
-	var written, borrowed []plan.Step
-	for _, s := range o.Steps {
-		if s.sent == nil {
-			continue
-		}
-		w := *s.sent
-		// An autoscaler's count is not a field that was written.
-		if o.Plan.SizeBy == pool.ByBounds && w.Verb == pool.Remove {
-			w.Changes = nil
-		}
-		written = append(written, plan.Step{Write: &w})
-		inVain := w.Verb == pool.Resize && !s.Done()
-		borrowed = append(borrowed, plan.Step{Write: &pool.Write{Changes: slices.DeleteFunc(slices.Clone(w.Changes), func(c pool.Change) bool {
-			from, _ := pool.As[int](c.From)
-			to, _ := pool.As[int](c.To)
-			sizeBorrowed := o.Action == plan.Roll || inVain && to > from
-			return w.Verb == pool.Create || c.Path != pool.PathMin && c.Path != pool.PathMax && (c.Path != pool.PathDesired || !sizeBorrowed)
-		})}})
-		o.Unsettled = o.Unsettled || o.State != Running && s.unsettled()
-	}
-	o.Changed = plan.NetChanges(nil, written)
-	if o.State != Succeeded {
-		o.Left = plan.Leftovers{Marks: o.Marks, Widened: plan.NetChanges(o.Plan.Inherited.Widened, borrowed)}
-	}
-	return o
-}

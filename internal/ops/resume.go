@@ -25,10 +25,7 @@ func (e *Engine) PrepareResume(ctx context.Context, id string) (plan.Plan, error
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	resume := &plan.Resume{Left: op.Left, Baseline: op.Plan.Baseline, NodeUIDs: map[string]string{}}
-	for _, node := range op.Plan.Nodes() {
-		resume.NodeUIDs[node.Name] = node.UID
-	}
+	resume := &plan.Resume{Left: op.Left, Earlier: op.Plan}
 	ref, in, written := op.Plan.Ref, op.Plan.Intent, []pool.Change(nil)
 	if !following {
 		ref.ID = cmp.Or(ref.ID, op.CreatedID)

@@ -124,11 +124,16 @@ func (r *run) perform(ctx context.Context, step plan.Step) error {
 	return r.record(done)
 }
 
-// verifySize catches a scale-in that ended elsewhere than asked, because a
+// verifySize catches a scale-in or a roll that ended elsewhere than asked, because a
 // chosen machine vanished or someone else moved the size.
 func (r *run) verifySize(ctx context.Context) error {
 	p := r.op.Plan
 	want, changes := pool.Find(p.Changes, pool.PathDesired)
+	if p.Intent.Action == plan.Roll && !pool.Or(r.pool.Spec.Size.Autoscale, false) {
+		want, changes = pool.Change{Path: pool.PathDesired, To: pool.ValueOf(p.Intent.Size.N)}, true
+	} else if p.Intent.Action == plan.Roll {
+		return nil // its autoscaler may add
+	}
 	if !changes || p.SizeBy != pool.ByDesired || p.Intent.Action == plan.Remove || p.Intent.Action == plan.Delete || !removes(p) {
 		return nil
 	}

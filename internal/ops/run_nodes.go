@@ -61,7 +61,7 @@ func (r *run) lift(ctx context.Context, kind recordType, nodes []pool.NodeRef) e
 func (r *run) uncordonAfterFailure() {
 	ctx, cancel := context.WithTimeout(r.life, time.Minute)
 	defer cancel()
-	nodes := r.op.Marks.Cordoned
+	nodes := r.op.surviving(r.op.Marks.Cordoned)
 	if err := r.lift(ctx, recordUncordon, nodes); err != nil {
 		r.notef("could not uncordon: %v", err)
 	} else if len(nodes) > 0 {
@@ -150,11 +150,7 @@ func (r *run) reportDrain(nodes []kube.NodeProgress) {
 
 // awaitReady waits for the nodes that the plan has added.
 func (r *run) awaitReady(ctx context.Context, step plan.Step) error {
-	old := map[string]bool{}
-	for _, uid := range r.op.Plan.Baseline.NodeUIDs {
-		old[uid] = true
-	}
-	answered := time.Now()
+	old, answered := r.op.Plan.Baseline.Holds(), time.Now()
 	err := r.until(ctx, func() (string, error) {
 		if r.pool.Ref.ID == "" { // just created
 			ref := r.pool.Ref
@@ -186,12 +182,12 @@ func (r *run) awaitReady(ctx context.Context, step plan.Step) error {
 	return err
 }
 
-func readiness(members []pool.Member, old map[string]bool, want int, since time.Time) (waiting string, err error) {
+func readiness(members []pool.Member, old func(pool.Member) bool, want int, since time.Time) (waiting string, err error) {
 	ready := 0
 	var late []string
 	for _, m := range members {
 		switch {
-		case m.Leaving(), m.Node != nil && old[m.Node.UID]:
+		case m.Leaving(), old(m):
 		case m.Node != nil && m.Node.Ready:
 			ready++
 		case m.Node != nil:

@@ -16,7 +16,7 @@ import (
 // write is the one loop for every request to a cloud: check; if the effect is
 // not there, journal and send; check until it is done.
 func (r *run) write(ctx context.Context, step plan.Step, done *record) error {
-	done.Nodes = r.doomed(step)
+	done.Nodes = doomedBy(*step.Write, union(r.op.Marks.Held, r.op.Marks.Cordoned))
 	var err error
 	if step.Sent {
 		err = r.adopt(step)
@@ -106,7 +106,7 @@ func (r *run) shortage(w pool.Write, failure *cloud.Error) error {
 // A cancel does not cut this short, since it could not say what was left.
 func (r *run) settleLostReply(w pool.Write, receipt cloud.Receipt) (string, error) {
 	patience := r.settle(r.op.Plan)
-	ctx, cancel := context.WithTimeout(r.life, patience+cmp.Or(r.op.Plan.Intent.Timeout, plan.DefaultTimeout))
+	ctx, cancel := context.WithTimeout(r.life, patience+2*time.Minute)
 	defer cancel()
 	lostAt, arrived := time.Now(), false
 	err := r.until(ctx, func() (string, error) {

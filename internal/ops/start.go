@@ -43,6 +43,23 @@ func (e *Engine) Start(ctx context.Context, p plan.Plan, consent plan.Consent, s
 			return "", fmt.Errorf("%s has not stopped: %w", id, err)
 		}
 	}
+	id, err := e.handOver(ctx, p, consent, secrets)
+	refusal, isRefusal := errors.AsType[*plan.Refusal](err)
+	if !isRefusal || len(p.TakesOver) == 0 {
+		return id, err
+	}
+	// The stopped operation may have moved the size meanwhile. A rescue to the
+	// same size and bounds is still what was confirmed.
+	if refusal.Stale && p.Rescue && p.Resumes == "" {
+		if again, err := e.Prepare(ctx, p.Ref, p.Intent); err == nil && again.Rescue && !again.Empty() && len(again.TakesOver) == 0 {
+			return e.handOver(ctx, again, consent, secrets)
+		}
+	}
+	refusal.Reason = pool.Few(p.TakesOver) + " was stopped and can be resumed, but " + refusal.Reason
+	return "", refusal
+}
+
+func (e *Engine) handOver(ctx context.Context, p plan.Plan, consent plan.Consent, secrets pool.Secrets) (string, error) {
 	encoded, err := json.Marshal(request{p, consent, secrets})
 	if err != nil {
 		return "", err
@@ -67,10 +84,15 @@ func (e *Engine) admit(p plan.Plan, consent plan.Consent) error {
 	if err := e.Locked(p.Ref); err != nil {
 		return err
 	}
+	for _, twin := range e.twins(p.Ref.Account) {
+		if e.Locked(pool.Ref{Account: twin}) != nil {
+			return plan.Refusef("%s is the same account as %s, which is read-only in the config", p.Ref.Account, twin)
+		}
+	}
 	if p.Empty() {
 		return plan.Refusef("there is nothing to do")
 	}
-	needs := slices.Concat(p.Needs, plan.GuardNeeds(p, e.fleet.Config().Guards))
+	needs := slices.Concat(p.Needs, plan.GuardNeeds(p, e.guards(p.Ref.Account)))
 	var lines []string
 	for _, need := range consent.Unmet(needs) {
 		if line := need.Text + "; " + remedy(need); !slices.Contains(lines, line) {

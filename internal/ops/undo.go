@@ -3,9 +3,12 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 )
@@ -19,19 +22,20 @@ func (e *Engine) PrepareUndo(ctx context.Context, id string, drain plan.DrainOpt
 	}
 	op := chain[len(chain)-1]
 	ref, in := op.Plan.Ref, plan.Intent{Action: plan.Undo, Release: op.Marks, Drain: drain}
-	var changed []plan.Step
+	in.Release.Cordoned = op.surviving(in.Release.Cordoned)
+	var changed []pool.Change
 	for _, link := range chain {
-		changed = append(changed, plan.Step{Write: &pool.Write{Changes: link.Changed}})
+		changed = append(changed, link.Changed...)
 		in.Recordon = append(in.Recordon, link.Uncordoned...)
 	}
-	in.Changes = reversed(plan.NetChanges(nil, changed))
+	in.Changes = reversed(plan.NetChanges(changed))
 
 	switch op.Action {
 	case plan.Create:
 		if ref.ID = cmp.Or(ref.ID, op.CreatedID); ref.ID == "" {
 			return plan.Plan{}, plan.Refusef("%s did not see its pool appear; if %s exists, delete it", op.ID, ref)
 		}
-		in = plan.Intent{Action: plan.Delete, Drain: drain}
+		return e.prepareUncreate(ctx, op, ref, drain)
 	case plan.Delete:
 		if op.State == Succeeded {
 			return plan.Plan{}, plan.Refusef("a deleted pool cannot come back; create it again with apply")
@@ -47,6 +51,45 @@ func (e *Engine) PrepareUndo(ctx context.Context, id string, drain plan.DrainOpt
 	return p, err
 }
 
+// prepareUncreate plans to delete a pool that is still as it was created.
+func (e *Engine) prepareUncreate(ctx context.Context, op Operation, ref pool.Ref, drain plan.DrainOptions) (plan.Plan, error) {
+	live, err := e.fleet.Get(ctx, ref)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	later, err := e.List(Filter{Since: op.EndedAt})
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	// Clouds respell what they are given, so only sizes are compared with the request.
+	var asCreated []pool.Change
+	for _, c := range op.Plan.Intent.Changes {
+		if c.Path.Under("size") && (c.Path != pool.PathDesired || live.Caps.SizeBy == pool.ByDesired) && live.Spec.Get(c.Path) != pool.Unset {
+			asCreated = append(asCreated, pool.Change{Path: c.Path, From: c.To})
+		}
+	}
+	for _, other := range slices.Backward(later) {
+		if other.Plan.Ref.Key() == ref.Key() && other.Action != plan.Create {
+			asCreated = append(asCreated, other.Changed...)
+		}
+	}
+	for _, c := range asCreated {
+		first, _ := pool.Find(asCreated, c.Path)
+		if now := live.Spec.Get(c.Path); !c.Secret && now != first.From {
+			return plan.Plan{}, plan.Refusef("someone has changed %s since: %s is now %s, not %s; delete it if it should still go", ref, c.Path, c.Path.Show(now), c.Path.Show(c.From))
+		}
+	}
+	p, err := e.prepare(ctx, ref, plan.Intent{Action: plan.Delete, Drain: drain}, nil)
+	p.Undoes = op.ID
+	// An operation's id on a command line is not the pool's name typed.
+	for i, need := range p.Needs {
+		if need.Kind == plan.TypeName {
+			p.Needs[i].Kind = plan.GuardName
+		}
+	}
+	return p, err
+}
+
 // PreparePutBack plans to put back only what an unfinished operation left:
 // its cordons, the bounds that it widened and the machines that it asked for in vain.
 func (e *Engine) PreparePutBack(ctx context.Context, id string) (plan.Plan, error) {
@@ -57,15 +100,29 @@ func (e *Engine) PreparePutBack(ctx context.Context, id string) (plan.Plan, erro
 	if !op.Resumable() {
 		return plan.Plan{}, plan.Refusef("%s has left nothing to put back: %s", op.ID, whyClosed(op))
 	}
-	if op, _, err = e.settleLastWrite(ctx, op); err != nil {
-		return plan.Plan{}, err
+	nothing := plan.Plan{Ref: op.Plan.Ref, Cloud: op.Plan.Cloud, Intent: plan.Intent{Action: plan.PutBack}, Changes: []pool.Change{}, ReadAt: time.Now()}
+	p := nothing
+	if op, _, err = e.settleLastWrite(ctx, op); err == nil && !op.Left.Empty() {
+		in := plan.Intent{Action: plan.PutBack, Changes: reversed(op.Left.Widened), Release: op.Left.Marks}
+		in.Release.Cordoned = op.surviving(in.Release.Cordoned)
+		p, err = e.prepare(ctx, op.Plan.Ref, in, nil)
 	}
-	p := plan.Plan{Ref: op.Plan.Ref, Cloud: op.Plan.Cloud, Intent: plan.Intent{Action: plan.PutBack}, Changes: []pool.Change{}, ReadAt: time.Now()}
-	if !op.Left.Empty() {
-		p, err = e.prepare(ctx, op.Plan.Ref, plan.Intent{Action: plan.PutBack, Changes: reversed(op.Left.Widened), Release: op.Left.Marks}, nil)
+	if _, unconfigured := errors.AsType[*fleet.NameError](err); unconfigured || cloud.KindOf(err) == cloud.NotFound {
+		nothing.Notes = []pool.Note{pool.Notef(pool.Warning, "nothing can be put back: %v", err)}
+		p, err = nothing, nil
 	}
 	p.Undoes = op.ID
 	return closing(p), err
+}
+
+// surviving leaves out the nodes whose deletion the cloud may already have:
+// uncordoning one would draw pods onto a machine that is about to end.
+func (o Operation) surviving(nodes []pool.NodeRef) []pool.NodeRef {
+	last := o.current()
+	if last.sent == nil || last.failed {
+		return nodes
+	}
+	return without(nodes, doomedBy(*last.sent, nodes))
 }
 
 // chain returns an ended operation after those that it resumed, oldest first.

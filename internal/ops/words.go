@@ -14,8 +14,12 @@ func (o Operation) Summary() string { return pool.Clean(summarize(o.Plan)) }
 
 func summarize(p plan.Plan) string {
 	switch in := p.Intent; {
-	case in.Action == plan.Create, in.Action == plan.Delete:
-		return "the pool"
+	case in.Action == plan.Create:
+		size, _ := pool.Find(p.Changes, pool.PathDesired)
+		n, _ := pool.As[int](size.To)
+		return "with " + pool.Count(n, "machine")
+	case in.Action == plan.Delete:
+		return "with its machines"
 	case in.Action == plan.Attach:
 		return pool.Count(len(in.Instances), "machine")
 	case in.Action == plan.Upgrade && in.Version != "":

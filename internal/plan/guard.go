@@ -12,7 +12,7 @@ import (
 func GuardNeeds(p Plan, guards []pool.Guard) []Need {
 	var needs []Need
 	add := func(need Need) {
-		if !slices.Contains(needs, need) && !p.Empty() {
+		if !slices.Contains(needs, need) && !p.Empty() && !p.Has(StepClose) {
 			needs = append(needs, need)
 		}
 	}

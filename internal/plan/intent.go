@@ -73,6 +73,9 @@ type Selection struct {
 	All      bool     `json:"all,omitempty"`
 	Zone     string   `json:"zone,omitempty"`
 	Selector string   `json:"selector,omitempty"`
+	// Chosen is filled in by a plan with the very machines that it meant, since
+	// a successor can take the name of one. Only a resume reads it.
+	Chosen []string `json:"chosen,omitempty"`
 }
 
 // Empty reports whether nothing was asked for.

@@ -83,9 +83,12 @@ func (b *builder) upgrade() {
 		target.Name = m.Name()
 		w.Targets = append(w.Targets, target)
 	}
+	if from := b.pool.Status.Version; from != "" {
+		what += " from " + from
+	}
 	b.write(w, Step{Text: what + " to " + cmp.Or(pool.Clean(w.Version), "the cluster's version")})
 	if b.live.KubeErr != nil {
-		b.notef(pool.Warning, "what this does to the pods is unknown: %v", b.live.KubeErr)
+		b.need(Need{Kind: NoDrain, Text: "The cloud will end pods that cannot be shown: " + b.live.KubeErr.Error()})
 		return
 	}
 	b.previewInTurn(batchesOf(chosen, 1))
@@ -125,7 +128,7 @@ func (b *builder) delete() {
 func (b *builder) emptyFirst() bool {
 	trial := *b
 	trial.members, trial.plan.Steps, trial.plan.Notes = slices.Clone(b.members), slices.Clone(b.plan.Steps), slices.Clone(b.plan.Notes)
-	if pool.Or(b.pool.Spec.Size.Min, 0) > 0 && (autoscaled(b.pool) || !b.pool.Caps.LooseBounds) {
+	if pool.Or(b.pool.Spec.Size.Min, 0) > 0 && bounded(b.pool) {
 		trial.setBounds(new(0), b.pool.Spec.Size.Max)
 	}
 	if size, _ := b.pool.Size(); b.pool.Caps.SizeBy == pool.ByDesired && b.existing() < size {

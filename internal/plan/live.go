@@ -32,10 +32,9 @@ type PoolMembers struct {
 
 // Resume is where an earlier operation stopped.
 type Resume struct {
-	Left     Leftovers
-	Baseline *Baseline
-	// NodeUIDs holds, by name, the nodes that its plan meant.
-	NodeUIDs map[string]string
+	Left Leftovers
+	// Earlier is its plan.
+	Earlier Plan
 	// InFlight is its last write, if the cloud has it; the new plan only follows it.
 	InFlight *Step
 	// Completed is set when that write, or an earlier one, was the operation's whole point.

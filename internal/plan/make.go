@@ -18,6 +18,7 @@ func Make(ctx context.Context, in Intent, live Live, guards []pool.Guard, review
 		return Plan{}, err
 	}
 	b.followInFlight()
+	b.refuseOthersSizes()
 	build, ok := map[Action]func(){
 		Scale: b.scale, Update: b.update, Undo: b.undo, PutBack: b.putBack,
 		Cordon: b.cordon, Uncordon: b.uncordon, Drain: b.drain, Remove: b.remove, Roll: b.roll,
@@ -75,7 +76,7 @@ func newBuilder(ctx context.Context, in Intent, live Live, reviewer pool.Reviewe
 		},
 	}
 	if live.Resume != nil {
-		b.plan.Inherited, b.plan.Baseline = live.Resume.Left, live.Resume.Baseline
+		b.plan.Inherited, b.plan.Baseline = live.Resume.Left, live.Resume.Earlier.Baseline
 	}
 	if in.Timeout == 0 && in.Action == Upgrade {
 		b.plan.Intent.Timeout = DefaultTimeout * time.Duration(max(len(b.members), 1)) // one step, node after node
@@ -156,7 +157,7 @@ func (b *builder) need(n Need) {
 
 // sumUp fills in what follows from the steps.
 func (b *builder) sumUp() {
-	b.plan.Changes = NetChanges(nil, b.plan.Steps)
+	b.plan.Changes = NetChanges(changesOf(b.plan.Steps))
 	if b.plan.Reach == nil {
 		b.plan.Reach = []Reach{b.reach}
 	}
@@ -173,20 +174,25 @@ func (b *builder) sumUp() {
 	b.plan.Rescue = b.in.Action == Cordon || b.in.Action == Scale && !lowers
 }
 
-// NetChanges adds the steps' writes to earlier changes: each field's first
-// From and last To, without those that end where they began.
-func NetChanges(earlier []pool.Change, steps []Step) []pool.Change {
-	net := append([]pool.Change{}, earlier...)
+func changesOf(steps []Step) []pool.Change {
+	var changes []pool.Change
 	for _, s := range steps {
-		if s.Write == nil {
-			continue
+		if s.Write != nil {
+			changes = append(changes, s.Write.Changes...)
 		}
-		for _, c := range s.Write.Changes {
-			if i := slices.IndexFunc(net, func(n pool.Change) bool { return n.Path == c.Path }); i >= 0 {
-				net[i].To = c.To
-			} else {
-				net = append(net, c)
-			}
+	}
+	return changes
+}
+
+// NetChanges folds a series of changes into each field's first From and last
+// To, without those that end where they began.
+func NetChanges(series []pool.Change) []pool.Change {
+	net := []pool.Change{}
+	for _, c := range series {
+		if i := slices.IndexFunc(net, func(n pool.Change) bool { return n.Path == c.Path }); i >= 0 {
+			net[i].To = c.To
+		} else {
+			net = append(net, c)
 		}
 	}
 	// The size leads, since it is what an operator looks for first.

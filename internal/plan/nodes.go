@@ -100,24 +100,28 @@ func (b *builder) remove() {
 	if !b.requireSelection() {
 		return
 	}
-	if len(b.members) == 0 && b.live.KubeErr != nil && !b.requireKubernetes() {
+	// Some clouds' machines are known only through their nodes.
+	unknown := len(b.members) == 0 || slices.ContainsFunc(b.members, func(m pool.Member) bool { return m.Machine.ID == "" })
+	if unknown && !b.requireKubernetes() {
 		return
 	}
 	chosen := b.choose(b.members)
 	size, _ := b.pool.Size()
-	if len(chosen) > 0 && !b.in.Replace {
-		left := max(size-len(chosen), 0)
-		if left == 0 {
-			b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
-		}
-		if low := pool.Or(b.pool.Spec.Size.Min, 0); left < low && (autoscaled(b.pool) || !b.pool.Caps.LooseBounds) {
+	left, low := max(size-len(chosen), 0), pool.Or(b.pool.Spec.Size.Min, 0)
+	b.reaches(size, left) // replacements come only afterwards, if they come
+	if left == 0 && len(chosen) > 0 {
+		b.needEmptied()
+	}
+	if !b.in.Replace {
+		if len(chosen) > 0 && left < low && bounded(b.pool) {
 			b.needToMove(movedBound{"min", left, fmt.Sprintf("The minimum is %d, so it falls to %d", low, left)})
 			b.setBounds(&left, b.pool.Spec.Size.Max)
 		}
-	}
-	if !b.in.Replace {
 		b.removeMembers(chosen, false)
 		return
+	}
+	if b.pool.Caps.SizeBy == pool.ByBounds && low < size && len(chosen) > 0 {
+		b.fail(Refusef("nothing makes the autoscaler of %s replace a machine above its minimum; roll those nodes instead", b.pool.Ref))
 	}
 	// Some clouds replace by shrinking and growing again, and a resume may come in between.
 	if b.live.Resume != nil && b.in.Size != nil {
@@ -130,6 +134,10 @@ func (b *builder) remove() {
 		b.setDesired(size, Step{})
 	}
 	b.awaitReady(size, Step{Optional: true})
+}
+
+func (b *builder) needEmptied() {
+	b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
 }
 
 // removeMembers previews, drains and deletes exactly these machines.

@@ -66,8 +66,21 @@ func (p Plan) Empty() bool { return len(p.Steps) == 0 }
 // Baseline is a pool's machines before anything was added.
 type Baseline struct {
 	NodeUIDs []string `json:"node_uids,omitempty"`
-	// Unjoined counts those that had no node.
-	Unjoined int `json:"unjoined,omitempty"`
+	// Unjoined counts those that had no node. Strays lists them where the cloud
+	// does, so that one that joins late is not taken for a new one.
+	Unjoined int            `json:"unjoined,omitempty"`
+	Strays   []pool.Machine `json:"strays,omitempty"`
+}
+
+// Holds returns a test for whether a member was there before.
+func (b *Baseline) Holds() func(pool.Member) bool {
+	uids := make(map[string]bool, len(b.NodeUIDs))
+	for _, uid := range b.NodeUIDs {
+		uids[uid] = true
+	}
+	return func(m pool.Member) bool {
+		return m.Node != nil && uids[m.Node.UID] || m.Machine != nil && slices.ContainsFunc(b.Strays, m.Machine.Same)
+	}
 }
 
 // Reach is one pool that a plan touches, and how far it moves its size.

@@ -51,7 +51,7 @@ func (b *builder) show(nodes []pool.Node, p fit.Preview) {
 	b.plan.Preview = &p
 
 	b.noteFindings(p.Budgets, "budget")
-	b.noteFindings(p.Unplaced, "pod")
+	b.noteFindings(alike(p.Unplaced), "pod")
 	b.noteFindings(p.Cautions, "caution")
 	if len(p.OnlyReplica) > 0 {
 		b.notef(pool.Warning, "no replica will run for a while: %s", pool.Few(p.OnlyReplica))
@@ -86,6 +86,23 @@ func (b *builder) noteFindings(findings []fit.Finding, noun string) {
 	if more := len(findings) - shown; more > 0 {
 		b.notef(pool.Warning, "and %s like these; --dry-run -o json lists all", pool.Count(more, "more "+noun))
 	}
+}
+
+// alike folds the findings that say the same of several pods.
+func alike(findings []fit.Finding) []fit.Finding {
+	var folded []fit.Finding
+	count := map[string]int{}
+	for _, f := range findings {
+		if count[f.Text]++; count[f.Text] == 1 {
+			folded = append(folded, f)
+		}
+	}
+	for i, f := range folded {
+		if others := count[f.Text] - 1; others > 0 {
+			folded[i].Subject += ", like " + pool.Count(others, "other") + ","
+		}
+	}
+	return folded
 }
 
 // podNames names them all, since consent covers only the pods shown.

@@ -45,7 +45,7 @@ func (b *builder) roll() {
 		floor, ceiling = min(floor, size+min(surge, len(batch))-len(batch)), max(ceiling, size+min(surge, len(batch)))
 	}
 	roomyLow, roomyHigh := low, high
-	if autoscaled(b.pool) || !b.pool.Caps.LooseBounds {
+	if bounded(b.pool) {
 		roomyLow, roomyHigh = wider(low, new(max(floor, 0)), -1), wider(high, &ceiling, +1)
 		roomyHigh = wider(roomyHigh, b.pool.Spec.Size.Max, +1)
 	}
@@ -81,7 +81,7 @@ func (b *builder) home(surge int) (size int, low, high *int) {
 	if home.Caps.SizeBy == pool.ByBounds && b.live.Resume != nil && b.in.Size != nil {
 		size = max(b.in.Size.N, size-surge, pool.Or(low, 0))
 	}
-	if high != nil && b.live.Resume != nil && (autoscaled(home) || !home.Caps.LooseBounds) {
+	if high != nil && b.live.Resume != nil && bounded(home) {
 		high = new(max(*high, size))
 	}
 	return size, low, high

@@ -115,7 +115,7 @@ func (b *builder) setBoundsAs(low, high *int, template Step) {
 // shrink drains and removes chosen machines where it can, and else asks for consent to do without.
 func (b *builder) shrink(target *sizeTarget) {
 	if target.size == 0 {
-		b.need(Need{Kind: TypeName, Name: b.pool.Ref.Name, Text: "This leaves the pool with no machines"})
+		b.needEmptied()
 	}
 	current, _ := b.pool.Size()
 	byDesired := b.pool.Caps.SizeBy == pool.ByDesired
@@ -175,7 +175,7 @@ func (b *builder) victims(n int) []pool.Member {
 	}
 	urgency := func(m pool.Member) int {
 		switch {
-		case slices.ContainsFunc(b.in.Nodes.Names, m.Is):
+		case b.chosenEarlier(m):
 			return 0
 		case m.Machine.State == pool.MachineFailed && m.Node == nil:
 			return 1
@@ -195,7 +195,7 @@ func (b *builder) victims(n int) []pool.Member {
 			chosen = append(chosen, rest[slices.IndexFunc(rest, func(m pool.Member) bool { return m.Node.UID == node.UID })])
 		}
 	}
-	b.plan.Intent.Nodes = Selection{Names: namesOf(chosen)}
+	b.remember(chosen)
 	return chosen
 }
 
@@ -209,8 +209,12 @@ func (b *builder) takeBaseline() {
 		return
 	}
 	b.plan.Baseline = &Baseline{}
-	for _, node := range nodesOf(b.members) {
-		b.plan.Baseline.NodeUIDs = append(b.plan.Baseline.NodeUIDs, node.UID)
+	for _, m := range b.members {
+		if m.Node != nil {
+			b.plan.Baseline.NodeUIDs = append(b.plan.Baseline.NodeUIDs, m.Node.UID)
+		} else {
+			b.plan.Baseline.Strays = append(b.plan.Baseline.Strays, pool.Machine{ID: m.Machine.ID, Address: m.Machine.Address})
+		}
 	}
 	b.plan.Baseline.Unjoined = b.existing() - len(b.plan.Baseline.NodeUIDs)
 }
@@ -220,20 +224,12 @@ func (b *builder) awaitReady(size int, s Step) {
 	if b.plan.Baseline == nil {
 		return
 	}
-	old, known := b.plan.Baseline.Unjoined, map[string]bool{}
-	if b.in.Action == Roll {
-		old = min(old, len(b.members)-len(nodesOf(b.members)))
-	}
-	for _, uid := range b.plan.Baseline.NodeUIDs {
-		known[uid] = true
-	}
-	for _, node := range nodesOf(b.members) {
-		if known[node.UID] {
-			old++
-		}
-	}
-	if b.live.KubeErr != nil {
-		old += len(known)
+	baseline := b.plan.Baseline
+	old := len(baseline.NodeUIDs) + baseline.Unjoined
+	if removes := b.in.Action == Roll || b.in.Action == Remove; removes && b.live.KubeErr == nil {
+		holds := baseline.Holds()
+		left := slices.DeleteFunc(slices.Clone(b.members), func(m pool.Member) bool { return !holds(m) })
+		old = len(left) + baseline.Unjoined - len(baseline.Strays)
 	}
 	if s.Count = size - old; s.Count > 0 {
 		s.Kind, s.Verb, s.Text = StepAwaitReady, "wait", "for "+pool.Count(s.Count, "new node")+" to be Ready"
@@ -255,7 +251,10 @@ func DescribeDemand(p pool.Pool, demand fit.Demand) string {
 	}
 	text := "this pool could take " + pool.Count(demand.Pods, "pending pod")
 	if size, known := p.Size(); known && demand.Nodes > 0 {
-		text += fmt.Sprintf("; an estimated size of %d would place them", pool.Or(p.Status.Existing, size)+demand.Nodes)
+		if enough := pool.Or(p.Status.Existing, size) + demand.Nodes; enough > size {
+			return text + fmt.Sprintf("; an estimated size of %d would place them", enough)
+		}
+		text += ", once the machines that it has asked for come"
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func (b *builder) choose(members []pool.Member) []pool.Member {
 		b.fail(mistakef("no node of %s matches%s", b.pool.Ref, hint))
 	}
 	if len(chosen) > 0 {
-		b.plan.Intent.Nodes = Selection{Names: namesOf(chosen)}
+		b.remember(chosen)
 	}
 	return chosen
 }
@@ -46,28 +47,45 @@ func (b *builder) named(members []pool.Member) []pool.Member {
 	if len(b.in.Nodes.Names) == 0 {
 		return members
 	}
+	if b.live.Resume != nil {
+		return slices.DeleteFunc(slices.Clone(members), func(m pool.Member) bool { return !b.chosenEarlier(m) })
+	}
 	var found []pool.Member
 	taken := map[int]bool{}
 	for _, name := range b.in.Nodes.Names {
 		name = strings.TrimSpace(name)
 		i := slices.IndexFunc(members, func(m pool.Member) bool { return m.Is(name) })
 		switch {
-		case i >= 0 && !taken[i] && !b.isSuccessor(members[i]):
+		case i >= 0 && !taken[i]:
 			found, taken[i] = append(found, members[i]), true
-		case i < 0 && b.live.Resume == nil:
+		case i < 0:
 			b.fail(mistakef("%s has no node %q%s", b.pool.Ref, name, pool.DidYouMean(name, namesOf(members))))
 		}
 	}
 	return found
 }
 
-// isSuccessor reports whether a node has only taken the name of one that an earlier plan chose.
-func (b *builder) isSuccessor(m pool.Member) bool {
-	if b.live.Resume == nil || m.Node == nil {
-		return false
+// identity tells a member from any later one of its name.
+func identity(m pool.Member) string {
+	var id, uid, address string
+	if m.Machine != nil {
+		id, address = m.Machine.ID, m.Machine.Address
 	}
-	uid, known := b.live.Resume.NodeUIDs[m.Node.Name]
-	return known && uid != m.Node.UID
+	if m.Node != nil {
+		uid = m.Node.UID
+	}
+	return cmp.Or(id, uid, address)
+}
+
+func (b *builder) chosenEarlier(m pool.Member) bool {
+	return b.live.Resume != nil && slices.Contains(b.in.Nodes.Chosen, identity(m))
+}
+
+func (b *builder) remember(chosen []pool.Member) {
+	b.plan.Intent.Nodes = Selection{Names: namesOf(chosen)}
+	for _, m := range chosen {
+		b.plan.Intent.Nodes.Chosen = append(b.plan.Intent.Nodes.Chosen, identity(m))
+	}
 }
 
 func (b *builder) requireSelection() bool {

@@ -60,8 +60,9 @@ func (r sizeRequest) resolve(p pool.Pool) (sizeTarget, error) {
 	if r.max.named {
 		t.max = r.max.value
 	}
-	binding := autoscaled(p) || !p.Caps.LooseBounds
 	low, high := pool.Or(t.min, 0), pool.Or(t.max, pool.MaxSize)
+	// Bounds that the cloud does not enforce still say what someone meant, while the size keeps to them.
+	binding := bounded(p) || r.size != nil && low <= current && current <= high
 	if !known && (r.size != nil || r.min.named || r.max.named) {
 		return t, Refusef("the size of %s is unknown, so no change to it can be planned; see its state in the cloud's console", p.Ref)
 	}

@@ -67,5 +67,8 @@ func (b *builder) liftInherited() {
 	if b.plan.Has(StepRelease) {
 		marks.Held = nil
 	}
+	if nodes := slices.Concat(marks.Cordoned, marks.Held); len(nodes) > 0 && b.live.KubeErr != nil {
+		b.notef(pool.Warning, "without Kubernetes, the earlier cordons and holds stay on whichever of these remain: %s; undo lifts them", pool.Few(NodeNames(nodes)))
+	}
 	b.lift(marks)
 }

@@ -19,8 +19,10 @@ func (b *builder) change(wanted []pool.Change) {
 	if problems := pool.Validate(b.pool, changes); problems != nil {
 		b.fail(problems)
 	}
-	if c, ok := pool.Find(changes, pool.PathDesired); ok && c.To == pool.Unset {
-		b.fail(pool.Problems{{Path: c.Path, Message: "cannot be unset"}})
+	for _, c := range changes {
+		if c.To == pool.Unset && (c.Path == pool.PathDesired || b.namesPool(c.Path)) {
+			b.fail(pool.Problems{{Path: c.Path, Message: "cannot be unset"}})
+		}
 	}
 	if b.err != nil {
 		return
@@ -30,22 +32,20 @@ func (b *builder) change(wanted []pool.Change) {
 		request.min = bound{request.size.N >= pool.Or(b.pool.Spec.Size.Min, 0), b.pool.Spec.Size.Min} // an undo moves no bound of its own accord
 	}
 	switched, switches := pool.Find(changes, pool.PathAutoscale)
+	turnsOn := switched.To == pool.ValueOf(true)
+	if turnsOn {
+		b.readyForAutoscaler(request, b.pool.Spec.With(changes...).Size)
+		request, changes = sizeRequest{}, b.fromNow(changes)
+	}
 	fields := slices.DeleteFunc(slices.Clone(changes), func(c pool.Change) bool {
 		// An autoscaler must get its bounds in the request that turns it on.
-		return c.Path == pool.PathDesired || !switches && (c.Path == pool.PathMin || c.Path == pool.PathMax)
+		return c.Path == pool.PathDesired || !turnsOn && (c.Path == pool.PathMin || c.Path == pool.PathMax)
 	})
-	if switches {
-		request.min, request.max = bound{}, bound{}
-		if switched.To == pool.ValueOf(true) {
-			b.readyForAutoscaler(request, b.pool.Spec.With(changes...).Size)
-			request.size = nil
-		}
-	}
 	if len(fields) > 0 {
 		b.write(pool.Write{Verb: pool.Update, Changes: fields}, Step{})
 		b.noteEffects(fields)
 	}
-	if switches && switched.To != pool.ValueOf(true) {
+	if switches && !turnsOn {
 		b.pool.Caps.SizeBy = pool.ByDesired
 		b.pool.Caps.Refuse = maps.Clone(b.pool.Caps.Refuse)
 		delete(b.pool.Caps.Refuse, pool.Resize)
@@ -64,6 +64,19 @@ func (b *builder) readyForAutoscaler(request sizeRequest, coming pool.Size) {
 	if request.size != nil {
 		b.resize(request)
 	}
+}
+
+// fromNow restates changes from where the steps so far leave the pool.
+func (b *builder) fromNow(changes []pool.Change) (rest []pool.Change) {
+	for _, c := range changes {
+		if !c.Secret {
+			c.From = b.pool.Spec.Get(c.Path)
+		}
+		if c.Secret || c.From != c.To {
+			rest = append(rest, c)
+		}
+	}
+	return rest
 }
 
 // rebase drops what is already so, and refuses a field that someone else has changed.
@@ -94,21 +107,33 @@ func (b *builder) rebase(changes []pool.Change) []pool.Change {
 
 func (b *builder) noteEffects(changes []pool.Change) {
 	b.reach.Renamed = slices.ContainsFunc(changes, func(c pool.Change) bool { return b.namesPool(c.Path) })
-	if slices.ContainsFunc(NetChanges(nil, b.plan.Steps), func(c pool.Change) bool { return c.Effect == pool.NewNodesOnly }) && b.existing() > 0 {
+	reviewed := changesOf(b.plan.Steps) // the cloud's review settles each effect
+	if slices.ContainsFunc(reviewed, func(c pool.Change) bool { return c.Effect == pool.NewNodesOnly }) && b.existing() > 0 {
 		b.notef(pool.Info, "existing nodes keep the old value of what reaches new nodes only, until they are rolled")
 	}
-	for _, taint := range newEvictingTaints(changes) {
-		if b.live.KubeErr != nil {
-			b.notef(pool.Warning, "%s evicts pods from the nodes that it reaches; how many is unknown: %v", taint, b.live.KubeErr)
-			continue
+	if c, _ := pool.Find(reviewed, pool.PathTaints); c.Effect != pool.NewNodesOnly {
+		for _, taint := range newEvictingTaints(changes) {
+			b.needEviction(taint)
 		}
+	}
+}
+
+// needEviction asks for consent to a taint that ends pods as a skipped drain would.
+func (b *builder) needEviction(taint pool.Taint) {
+	victims := "an unknown number of pods"
+	if b.live.KubeErr == nil {
 		here := map[string]bool{}
 		for _, node := range nodesOf(b.members) {
 			here[node.Name] = true
 		}
-		pods := slices.DeleteFunc(slices.Clone(b.live.Snapshot.Pods), func(p workload.Pod) bool { return !here[p.Node] })
-		b.notef(pool.Warning, "%s evicts %s, past any budget, if it reaches the existing nodes", taint, pool.Count(fit.Evicted(pods, taint), "pod"))
+		n := fit.Evicted(slices.DeleteFunc(slices.Clone(b.live.Snapshot.Pods), func(p workload.Pod) bool { return !here[p.Node] }), taint)
+		if victims = pool.Count(n, "pod"); n == 0 {
+			b.notef(pool.Info, "%s evicts no pod that runs there now", taint)
+			return
+		}
 	}
+	b.notef(pool.Warning, "%s evicts %s", taint, victims)
+	b.need(Need{Kind: NoDrain, Text: "A NoExecute taint ends pods at once, whatever their budgets"})
 }
 
 func newEvictingTaints(changes []pool.Change) pool.Taints {

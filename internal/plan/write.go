@@ -82,7 +82,10 @@ func describe(w pool.Write) string {
 	}
 	if c, ok := w.Change(pool.PathDesired); ok && w.Verb == pool.Resize {
 		to, _ := pool.As[int](c.To)
-		if parts[0] = "to " + pool.Count(to, "machine"); c.From == c.To {
+		switch parts[0] = "to " + pool.Count(to, "machine"); {
+		case w.Withdraws:
+			parts[0] += ", giving up those that never came"
+		case c.From == c.To:
 			parts[0] += ", again"
 		}
 	}
@@ -99,7 +102,7 @@ func (b *builder) project(w pool.Write) {
 	after := before
 	if c, ok := w.Change(pool.PathDesired); ok {
 		after, _ = pool.As[int](c.To)
-	} else if autoscaled(b.pool) {
+	} else if bounded(b.pool) && pool.ValueOf(now) != pool.ValueOf(was) {
 		after = min(max(before, pool.Or(now.Min, 0)), pool.Or(now.Max, pool.MaxSize))
 	}
 	if w.Verb == pool.Delete {
@@ -141,19 +144,5 @@ func autoscaled(p pool.Pool) bool {
 	return p.Caps.SizeBy == pool.ByBounds || pool.Or(p.Spec.Size.Autoscale, false)
 }
 
-// followInFlight starts a resumed plan with the write that the cloud already has.
-func (b *builder) followInFlight() {
-	if b.live.Resume == nil || b.live.Resume.InFlight == nil {
-		return
-	}
-	s := *b.live.Resume.InFlight
-	s.Sent = true
-	s.Text = strings.TrimSuffix(s.Text, alreadySent) + alreadySent
-	b.step(s)
-	b.project(*s.Write)
-	b.reach.Least, b.reach.Most = nil, nil // no guard can call it back
-}
-
-const alreadySent = " (already sent)"
-
-func (b *builder) completed() bool { return b.live.Resume != nil && b.live.Resume.Completed }
+// bounded reports whether the cloud, or its autoscaler, keeps the size within the bounds.
+func bounded(p pool.Pool) bool { return autoscaled(p) || !p.Caps.LooseBounds }

@@ -129,6 +129,11 @@ func (r *review) existingNodes(w pool.Write, after pool.Spec) {
 		r.Add(pool.Info, "existing nodes keep their labels and taints; update_nodes changes them too")
 		return
 	}
+	for i, c := range w.Changes {
+		if c.Path.Under(pool.PathLabels) || c.Path == pool.PathTaints {
+			w.Changes[i].Effect = pool.InPlace
+		}
+	}
 	r.Add(pool.Info, "existing nodes get the labels and taints too; ACK may leave dropped ones on them")
 	for _, taint := range after.Taints {
 		evicts, isNew := taint.Effect == pool.NoExecute, !slices.Contains(r.p.Spec.Taints, taint)

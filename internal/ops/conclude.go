@@ -1,0 +1,78 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+)
+
+// conclude derives what follows from the records and from whether their writer lives.
+func (o Operation) conclude(hasWriter bool) Operation {
+	if o.State == Running && !hasWriter {
+		o.State, o.EndedAt = Interrupted, o.lastSeen()
+		o.Cause = cmp.Or(o.Cause, "its runner was killed, or the machine restarted")
+	}
+	var written []pool.Change
+	borrowed := slices.Clone(o.Plan.Inherited.Widened)
+	for _, s := range o.Steps {
+		if s.sent == nil {
+			continue
+		}
+		o.Unsettled = o.Unsettled || o.State != Running && s.unsettled()
+		// An autoscaler's count is not a field that was written.
+		if o.Plan.SizeBy == pool.ByBounds && s.sent.Verb == pool.Remove {
+			continue
+		}
+		written = append(written, s.sent.Changes...)
+		for _, c := range s.sent.Changes {
+			if o.borrows(s, c) {
+				borrowed = append(borrowed, c)
+			}
+		}
+	}
+	o.Changed = plan.NetChanges(written)
+	if o.State != Succeeded {
+		o.Left = plan.Leftovers{Marks: o.Marks, Widened: plan.NetChanges(ownShare(borrowed))}
+	}
+	return o
+}
+
+// borrows reports whether a change should be put back if the operation stops short.
+func (o Operation) borrows(s StepStatus, c pool.Change) bool {
+	switch {
+	case s.sent.Verb == pool.Create:
+		return false
+	case c.Path == pool.PathDesired:
+		inVain := s.sent.Verb == pool.Resize && !s.Done() && growth(c) > 0
+		return inVain || o.Action == plan.Roll
+	}
+	return c.Path == pool.PathMin || c.Path == pool.PathMax
+}
+
+func growth(c pool.Change) int {
+	from, _ := pool.As[int](c.From)
+	to, _ := pool.As[int](c.To)
+	return to - from
+}
+
+// ownShare restates the size that the changes began from, so that what an
+// autoscaler added between two of them does not count as borrowed.
+func ownShare(changes []pool.Change) []pool.Change {
+	first, own, last := -1, 0, 0
+	for i, c := range changes {
+		if c.Path != pool.PathDesired {
+			continue
+		}
+		if first < 0 {
+			first = i
+		}
+		own += growth(c)
+		last, _ = pool.As[int](c.To)
+	}
+	if first >= 0 {
+		changes[first].From = pool.ValueOf(last - own)
+	}
+	return changes
+}

@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/pool"
+)
+
+// followInFlight starts a resumed plan with the write that the cloud already has.
+func (b *builder) followInFlight() {
+	if b.live.Resume == nil || b.live.Resume.InFlight == nil {
+		return
+	}
+	s := *b.live.Resume.InFlight
+	s.Sent = true
+	s.Text = strings.TrimSuffix(s.Text, alreadySent) + alreadySent
+	b.step(s)
+	b.project(*s.Write)
+	b.reach.Least, b.reach.Most = nil, nil // no guard can call it back
+}
+
+const alreadySent = " (already sent)"
+
+func (b *builder) completed() bool { return b.live.Resume != nil && b.live.Resume.Completed }
+
+// refuseOthersSizes keeps a resume from undoing a rescue: a size or a bound that
+// the operation neither found nor meant to write is someone else's.
+func (b *builder) refuseOthersSizes() {
+	if b.live.Resume == nil || !slices.Contains([]Action{Scale, Update, Undo, PutBack}, b.in.Action) {
+		return
+	}
+	earlier := b.live.Resume.Earlier
+	own := slices.Concat(b.in.Changes, changesOf(earlier.Steps))
+	for path, n := range map[pool.Path]*int{pool.PathMin: b.in.Min, pool.PathMax: b.in.Max} {
+		if n != nil {
+			own = append(own, pool.Change{Path: path, From: pool.ValueOf(n), To: pool.ValueOf(n)})
+		}
+	}
+	size, _ := b.pool.Size()
+	if b.in.Size != nil {
+		if earlier.Rescue && size > b.in.Size.N {
+			b.in.Size = Exactly(size) // a scale-out never turns into a scale-in
+		}
+		own = append(own, pool.Change{Path: pool.PathDesired, From: pool.ValueOf(b.in.Size.N), To: pool.ValueOf(b.in.Size.N)})
+	}
+	for _, c := range own {
+		now := b.pool.Spec.Get(c.Path)
+		known := slices.ContainsFunc(own, func(o pool.Change) bool { return o.Path == c.Path && (o.From == now || o.To == now) })
+		if counted := c.Path == pool.PathDesired && b.pool.Caps.SizeBy == pool.ByBounds && earlier.Rescue; c.Path.Under("size") && !known && !counted {
+			b.fail(Refusef("someone has made %s %s since, so resuming could undo their change; put-back closes the operation", c.Path, c.Path.Show(now)))
+		}
+	}
+}
