@@ -81,9 +81,7 @@ func (d *dashboard) askThenPlan(p pool.Pool, intent *plan.Intent, about string, 
 	})
 }
 
-func heading(a plan.Action, ref pool.Ref) string {
-	return words.Capital(string(a)) + " " + ref.String()
-}
+func heading(a plan.Action, ref pool.Ref) string { return words.Title(a, ref.String()) }
 
 // openScope asks which nodes to cordon, uncordon or drain. Given a zone, it starts on the whole cluster.
 func (d *dashboard) openScope(p pool.Pool, a plan.Action, zone string) {

@@ -135,8 +135,11 @@ func (c *consent) draw(width, height int) []line {
 		lines = append(lines, entry(c.reasonRow(), "Reason: ", c.reason))
 	}
 	if len(c.names) == 0 {
-		last := c.focus == c.lastRow()
-		return append(lines, cat(pointer(last), emphasis(last).of("Press y to confirm.")))
+		last, prompt := c.focus == c.lastRow(), "Press y to confirm."
+		if slices.Contains(c.agreed, false) {
+			prompt = "Agree with space, then press y to confirm."
+		}
+		return append(lines, cat(pointer(last), emphasis(last).of(prompt)))
 	}
 	for _, need := range c.names {
 		lines = append(lines, hang(width, gap(2), warn, words.Sentence(need.Text))...)

@@ -120,6 +120,8 @@ type snapshot struct {
 	byKey    map[pool.Key]*poolRow
 
 	nodes, troubled, nameWidth int
+	// anyReason is set when a cloud has given its account of some fault.
+	anyReason bool
 }
 
 type poolRow struct {
@@ -141,6 +143,7 @@ func newSnapshot(view fleet.View) snapshot {
 			if row.troubled {
 				s.troubled++
 			}
+			s.anyReason = s.anyReason || p.Status.Reason != ""
 			size, _ := p.Size()
 			s.nodes += pool.Or(p.Status.Existing, size)
 			s.nameWidth = max(s.nameWidth, plain.of(p.Ref.String()).width())

@@ -28,6 +28,8 @@ const (
 	tabs
 )
 
+var tabNames = [tabs]string{"Nodes", "Spec", "Operations"}
+
 // detail is one pool: its status, and tabs for its nodes, spec and operations.
 type detail struct {
 	*dashboard
@@ -126,7 +128,10 @@ func (v *detail) ownOperations() []*ops.Operation {
 
 func (v *detail) actions() actions {
 	row, exists := v.row()
-	turn := func(by tab) action { return action{run: func() { v.tab = (v.tab + by) % tabs }} }
+	turn := func(by tab) action {
+		to := (v.tab + by) % tabs
+		return action{run: func() { v.tab = to }, label: strings.ToLower(tabNames[to])}
+	}
 	offered := v.poolActions(*row.Pool, v.nodes)
 	if v.tab == nodesTab || len(v.nodes.marked) > 0 {
 		offered.with(v.nodeActions(*row.Pool, v.nodes))
@@ -251,7 +256,7 @@ func describeSize(p pool.Pool) string {
 }
 
 func (v *detail) drawTabs(width int) line {
-	names := []string{"Nodes", "Spec", "Operations"}
+	names := tabNames
 	if v.nodes.loaded {
 		names[nodesTab] += fmt.Sprint(" ", len(v.nodes.all))
 	}

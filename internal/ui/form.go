@@ -277,6 +277,9 @@ func (f *form) drawHelp(width int) []line {
 	}
 	field := row.field
 	facts := describeInput(field)
+	if field.Kind == pool.Records { // a dialog asks for each, so there is no syntax to learn
+		facts = strings.TrimSuffix("a list; "+field.Describe(), "; ")
+	}
 	switch {
 	case row.locked != nil:
 		facts = row.locked.Error()

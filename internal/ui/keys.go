@@ -145,7 +145,8 @@ var bindings = []binding{
 	{cmdUncordon, inDetail | inPods, keys("U"), "uncordon", "Uncordon the marked nodes, or this one"},
 	{cmdRemove, inDetail, keys("x"), "remove", "Drain and delete the marked machines, or this one"},
 	{cmdZone, inDetail, keys("z"), "zone", "Drain this node's zone across the cluster"},
-	{cmdRoll, onPool, keys("R"), "roll", "Replace the marked nodes, or all, with new ones"},
+	{cmdRoll, inList, keys("R"), "roll", "Replace the pool's nodes with new ones"},
+	{cmdRoll, inDetail, keys("R"), "roll", "Replace the marked nodes, or all, with new ones"},
 	{cmdUpgrade, onPool, keys("V"), "upgrade", "Upgrade the Kubernetes version"},
 	{cmdAttach, onPool, keys("a"), "attach", "Attach existing machines"},
 	{cmdClone, onPool, keys("n"), "clone", "Create a new pool from this one's spec"},
@@ -203,6 +204,10 @@ var bindings = []binding{
 	{cmdInterrupt, everywhere, keys("ctrl+c"), "", "Quit from anywhere; operations go on"},
 	{cmdRedraw, everywhere, keys("ctrl+l"), "", "Draw the screen again"},
 	{cmdSuspend, everywhere, keys("ctrl+z"), "", "Suspend to the shell"},
+}
+
+func keyOf(c command) string {
+	return bindings[slices.IndexFunc(bindings, func(b binding) bool { return b.command == c })].keys[0]
 }
 
 // offer is a binding that works on the screen as it stands.

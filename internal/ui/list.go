@@ -102,7 +102,11 @@ func (l *list) actions() actions {
 
 func (l *list) draw(width, height int) []line {
 	accounts := atMost(height/4, l.drawAccounts(width))
-	page := height - len(accounts) - 4
+	noteHeight := 1
+	if l.pools.anyReason && height >= 20 { // a cloud's reason seldom fits on one line
+		noteHeight = 2
+	}
+	page := height - len(accounts) - noteHeight - 3
 	from, to := l.cursor.window(len(l.rows), page)
 	l.focus(l.rows[from:to])
 
@@ -121,7 +125,7 @@ func (l *list) draw(width, height int) []line {
 	where := spaced(2, when(len(l.rows) > 1, faint.of("by "+orders[l.order].name)), l.cursor.pages(len(l.rows)))
 	return slices.Concat(
 		[]line{l.drawTotals(width), spread(width, l.finder.draw(width, len(l.rows), len(l.pools.rows)), where)},
-		exactly(page+1, body), []line{l.drawSelected()}, accounts)
+		exactly(page+1, body), exactly(noteHeight, l.drawSelected(width, noteHeight)), accounts)
 }
 
 // focus has the fleet poll the rows on screen first.
@@ -224,12 +228,24 @@ func (l *list) note(row *poolRow) line {
 	return nil
 }
 
-func (l *list) drawSelected() line {
+// drawSelected gives the selected pool's note and, however long that is, the key to a stock-out.
+func (l *list) drawSelected(width, height int) []line {
 	row := l.selected()
 	if row == nil || l.note(row) == nil {
 		return nil
 	}
-	return cat(faint.of(row.Ref.Name+": "), l.note(row))
+	note := l.note(row)[0]
+	lines := atMost(height, hang(width, faint.of(row.Ref.Name+": "), note.tone, note.text))
+	if !lacksMachines(*row.Pool) || l.Engine.Locked(row.Ref) != nil {
+		return lines
+	}
+	hint := cat(accent.of(keyOf(cmdRemedies)), plain.of(" ways out"))
+	if len(lines) < height {
+		lines = append(lines, nil)
+	}
+	last := &lines[len(lines)-1]
+	*last = spread(width, last.clip(width-hint.width()-2), hint)
+	return lines
 }
 
 // drawAccounts names the accounts that are failing or still loading.

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -250,5 +251,28 @@ func BenchmarkIdleFrame(b *testing.B) {
 	l := listOf(b, colourful, manyPools(10_000)...)
 	for b.Loop() {
 		l.shell.View()
+	}
+}
+
+func TestAFaultIsGivenInFullWithItsWayOut(t *testing.T) {
+	p := samplePool("runners", 4, 6)
+	p.Status.State = pool.StateQuota
+	p.Status.Reason = "Resource UPDATE failed: Forbidden: resources.kube_minions: Quota exceeded for instances"
+	listOf(t, colourful, p).expect(p.Status.Reason, "f ways out")
+
+	p.Status.Reason = strings.Repeat("far too long ", 50)
+	listOf(t, colourful, p).expect("far too long", "f ways out")
+}
+
+func TestEveryToneReadsOnWhiteAndOnBlack(t *testing.T) {
+	// Reset, bold, faint and reverse; red, green, magenta and bright blue.
+	safe := regexp.MustCompile(`\x1b\[((0|1|2|7|31|32|35|94)(;|m))+`)
+	theme := newTheme(colourful)
+	for tone := range tones {
+		var out strings.Builder
+		theme.paint(&out, tone.of("text"))
+		if rest := safe.ReplaceAllString(out.String(), ""); rest != "text" {
+			t.Errorf("tone %d is painted as %q", tone, out.String())
+		}
 	}
 }

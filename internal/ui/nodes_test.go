@@ -68,7 +68,7 @@ func TestLosingAPodNeedsAnExplicitChoice(t *testing.T) {
 	node := r.nodes()[0]
 	r.cluster.Add(kubesim.Workload{Kind: kubesim.Bare, Name: "debug", Node: node})
 	r.openNodes().press("x", "enter")
-	r.await("Remove hz/prod/web", "debug", "> [ ]")
+	r.await("Remove hz/prod/web", "debug", "> [ ]", "Agree with space")
 	r.press("y")
 	r.expectNothingSent()
 	r.press("space")

@@ -99,7 +99,7 @@ func (o *operation) actions() actions {
 
 func (o *operation) draw(width, height int) []line {
 	op := &o.op
-	head := []line{spread(width, strong.of(words.Capital(string(op.Action))+" "+op.Pool), faint.of(op.ID)), drawState(op)}
+	head := []line{spread(width, strong.of(words.Title(op.Action, op.Pool)), faint.of(op.ID)), drawState(op)}
 	if !op.StartedAt.IsZero() {
 		lasted := when(op.State == ops.Running || !op.EndedAt.IsZero(), plain.of(took(o.now(), op.StartedAt, op.EndedAt)))
 		head[1] = spaced(2, head[1], lasted, faint.f("by %s at %s", op.Who, words.Timestamp(op.StartedAt)))
@@ -180,8 +180,8 @@ func (o *operation) drawProgress(width int) (lines []line, current int) {
 			lines = append(lines, hang(width, indent, detailTone(status), status.Detail)...)
 		}
 		lines = append(lines, drawDrains(width, indent, status.Nodes)...)
-		if len(status.RequestIDs) > 0 {
-			lines = append(lines, hang(width, indent, faint, "request "+strings.Join(status.RequestIDs, ", "))...)
+		if ids := strings.Join(status.RequestIDs, ", "); !strings.Contains(status.Detail, ids) {
+			lines = append(lines, hang(width, indent, faint, "request "+ids)...)
 		}
 	}
 	return lines, current

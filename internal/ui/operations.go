@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -130,7 +131,11 @@ func (t *operationRows) draw(width, height int, rows []*ops.Operation, now time.
 			plain.of(op.Summary()).clip(max(width/3-2, 24)), plain.of(op.Who), faint.of(op.ID), plain.of(op.Reason),
 		})
 	}
-	foot := append(hang(width, nil, plain, selected.Status()), drawLeftovers(width, selected)...)
+	status := selected.Status()
+	if selected.State == ops.Succeeded {
+		status = fmt.Sprintf("%s took %s, from %s", selected.ID, took(now, selected.StartedAt, selected.EndedAt), words.Timestamp(selected.StartedAt))
+	}
+	foot := append(hang(width, nil, plain, status), drawLeftovers(width, selected)...)
 	return slices.Concat(exactly(height-footHeight-1, table(width, columns, cells, t.cursor.at-from)),
 		[]line{spread(width, nil, t.cursor.pages(len(rows)))}, atMost(footHeight, foot))
 }

@@ -41,13 +41,15 @@ func newTheme(getenv func(string) string) theme {
 	return theme{
 		styled: getenv("NO_COLOR") == "" && terminal != "" && terminal != "dumb" && !strings.HasPrefix(terminal, "vt"),
 		ascii:  !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8"),
+		// These read on white and on black, so the background need not be asked for.
+		// Yellow and cyan fade on the one, and dark blue on the other.
 		styles: [tones]lipgloss.Style{
 			strong: style.Bold(true),
 			faint:  style.Faint(true),
-			accent: style.Foreground(lipgloss.ANSIColor(6)),
-			good:   style.Foreground(lipgloss.ANSIColor(2)),
-			warn:   style.Foreground(lipgloss.ANSIColor(3)),
-			bad:    style.Foreground(lipgloss.ANSIColor(1)).Bold(true),
+			accent: style.Foreground(lipgloss.ANSIColor(termenv.ANSIBrightBlue)),
+			good:   style.Foreground(lipgloss.ANSIColor(termenv.ANSIGreen)),
+			warn:   style.Foreground(lipgloss.ANSIColor(termenv.ANSIMagenta)),
+			bad:    style.Foreground(lipgloss.ANSIColor(termenv.ANSIRed)).Bold(true),
 			caret:  style.Reverse(true),
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -96,4 +97,9 @@ func MachineType(m pool.Member) string {
 		kind += " prepaid"
 	}
 	return strings.TrimSpace(kind)
+}
+
+// Title heads a plan or an operation: "Scale hangzhou/prod/web".
+func Title(action plan.Action, poolName string) string {
+	return Capital(strings.ReplaceAll(string(action), "-", " ")) + " " + poolName
 }
