@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/specfile"
 	"example.com/poolctl/internal/textfile"
@@ -37,6 +38,9 @@ your text is kept, and poolctl says where.`,
 }
 
 func (c *change) edit(ctx context.Context, arg string) error {
+	if c.keyboard == nil && (c.editor() == "" || !c.yes && !c.dryRun) {
+		return plan.Refusef("there is no terminal to edit and confirm at; in a script, use `poolctl update` or `poolctl apply`")
+	}
 	s, p, err := c.openSpec(ctx, arg)
 	if err != nil {
 		return err
@@ -103,10 +107,12 @@ func (c *change) draftFrom(p pool.Pool, path string, text []byte) (*pool.Draft, 
 	return draft, file.Replace(draft)
 }
 
+func (c *change) editor() string { return cmp.Or(c.host.Getenv("VISUAL"), c.host.Getenv("EDITOR")) }
+
 // runEditor goes through the shell, as git does, since the variable may hold
 // arguments. No signal to poolctl ends the editor, which may hold unsaved text.
 func (c *change) runEditor(path string) error {
-	editor := cmp.Or(c.host.Getenv("VISUAL"), c.host.Getenv("EDITOR"), "vi")
+	editor := cmp.Or(c.editor(), "vi")
 	cmd := exec.Command("/bin/sh", "-c", editor+` "$1"`, editor, path)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.in, c.errOut, c.errOut
 	if err := cmd.Run(); err != nil {

@@ -74,6 +74,10 @@ func newHelp() *cobra.Command {
 	return &cobra.Command{
 		Use:    "help [COMMAND]",
 		Hidden: true,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			parent, _, _ := cmd.Root().Find(args)
+			return commandNames(parent), cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			found, rest, _ := cmd.Root().Find(args) // whatever it cannot place is in rest
 			if len(rest) > 0 && found.HasSubCommands() {

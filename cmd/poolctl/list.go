@@ -61,6 +61,8 @@ func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error 
 		err = writeTable(a.out, a.output, poolColumns, rows)
 	case len(filter) > 0:
 		a.say("No pool matches %q.", strings.Join(filter, " "))
+	case len(view.Accounts) == 0:
+		a.say("No accounts are configured; `poolctl init` finds them.")
 	default:
 		a.say("No pools to show.")
 	}
@@ -106,18 +108,18 @@ func newPoolRow(p pool.Pool, stale bool) poolRow {
 }
 
 var poolColumns = []column[poolRow]{
-	{"POOL", false, func(r poolRow) string { return r.Ref }},
-	{"CLOUD", false, func(r poolRow) string { return r.Cloud }},
-	{"READY", false, func(r poolRow) string { return words.Ready(r.pool) }},
-	{"RANGE", false, func(r poolRow) string { return words.Bounds(r.Spec.Size) }},
-	{"PENDING", false, func(r poolRow) string { return words.Number(r.Status.Pending, "") }},
-	{"STATE", false, func(r poolRow) string { return words.State(r.pool, r.Stale) }},
-	{"AGE", false, func(r poolRow) string { return age(r.FetchedAt) }},
-	{"EXISTING", true, func(r poolRow) string { return words.Number(r.Status.Existing, "") }},
-	{"AUTOSCALE", true, func(r poolRow) string { return string(r.Spec.Get(pool.PathAutoscale)) }},
-	{"TYPES", true, func(r poolRow) string { return strings.Join(r.Spec.InstanceTypes, ",") }},
-	{"VERSION", true, func(r poolRow) string { return r.Status.Version }},
-	{"REGION", true, func(r poolRow) string { return r.Region }},
-	{"ID", true, func(r poolRow) string { return r.ID }},
-	{"REASON", true, func(r poolRow) string { return r.Status.Reason }},
+	{"POOL", always, func(r poolRow) string { return r.Ref }},
+	{"CLOUD", always, func(r poolRow) string { return r.Cloud }},
+	{"READY", always, func(r poolRow) string { return words.Ready(r.pool) }},
+	{"RANGE", always, func(r poolRow) string { return words.Bounds(r.Spec.Size) }},
+	{"PENDING", always, func(r poolRow) string { return words.Number(r.Status.Pending, "") }},
+	{"STATE", always, func(r poolRow) string { return words.State(r.pool, r.Stale) }},
+	{"AGE", always, func(r poolRow) string { return age(r.FetchedAt) }},
+	{"EXISTING", ifWide, func(r poolRow) string { return words.Number(r.Status.Existing, "") }},
+	{"AUTOSCALE", ifWide, func(r poolRow) string { return string(r.Spec.Get(pool.PathAutoscale)) }},
+	{"TYPES", ifWide, func(r poolRow) string { return strings.Join(r.Spec.InstanceTypes, ",") }},
+	{"VERSION", ifWide, func(r poolRow) string { return r.Status.Version }},
+	{"REGION", ifWide, func(r poolRow) string { return r.Region }},
+	{"ID", ifWide, func(r poolRow) string { return r.ID }},
+	{"REASON", ifWide, func(r poolRow) string { return r.Status.Reason }},
 }

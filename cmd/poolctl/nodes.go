@@ -20,7 +20,8 @@ func newNodes(a *app) *cobra.Command {
 		Short: "List a pool's machines and their nodes",
 		Long: `List a pool's machines beside their Kubernetes nodes. CPU and MEMORY are what
 the pods request. Where the cluster does not answer, the machines are still
-listed, and in JSON "ready" and "cordoned" are null.`,
+listed, and in JSON "ready" and "cordoned" are null. A narrow terminal gets
+fewer columns; -o wide shows them all.`,
 		Example: `  poolctl nodes prod/web
   poolctl nodes hangzhou/prod/web -o json`,
 		Args:              between(1, 1),
@@ -97,18 +98,18 @@ func newNodeRow(m pool.Member, roster fleet.Roster, p pool.Pool) nodeRow {
 }
 
 var nodeColumns = []column[nodeRow]{
-	{"NAME", false, func(r nodeRow) string { return r.Name }},
-	{"STATUS", false, func(r nodeRow) string { return strings.Replace(r.Status, string(words.NotJoined), "NOT JOINED", 1) }},
-	{"ZONE", false, func(r nodeRow) string { return r.Zone }},
-	{"TYPE", false, func(r nodeRow) string { return words.MachineType(r.member) }},
-	{"PODS", false, nodeRow.pods},
-	{"CPU", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.MilliCPU }) }},
-	{"MEMORY", false, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.Memory }) }},
-	{"VERSION", false, func(r nodeRow) string { return r.Version }},
-	{"AGE", false, func(r nodeRow) string { return age(r.Created) }},
-	{"MACHINE", true, func(r nodeRow) string { return r.Machine.ID }},
-	{"ADDRESS", true, func(r nodeRow) string { return r.Machine.Address }},
-	{"NOTE", true, func(r nodeRow) string { return cmp.Or(r.Machine.Reason, r.Machine.Outdated, r.Machine.Pinned) }},
+	{"NAME", always, func(r nodeRow) string { return r.Name }},
+	{"STATUS", always, func(r nodeRow) string { return strings.Replace(r.Status, string(words.NotJoined), "NOT JOINED", 1) }},
+	{"ZONE", ifRoom, func(r nodeRow) string { return r.Zone }},
+	{"TYPE", ifRoom, func(r nodeRow) string { return words.MachineType(r.member) }},
+	{"PODS", always, nodeRow.pods},
+	{"CPU", always, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.MilliCPU }) }},
+	{"MEMORY", always, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.Memory }) }},
+	{"VERSION", ifRoom, func(r nodeRow) string { return r.Version }},
+	{"AGE", ifRoom, func(r nodeRow) string { return age(r.Created) }},
+	{"MACHINE", ifWide, func(r nodeRow) string { return r.Machine.ID }},
+	{"ADDRESS", ifWide, func(r nodeRow) string { return r.Machine.Address }},
+	{"NOTE", ifWide, func(r nodeRow) string { return cmp.Or(r.Machine.Reason, r.Machine.Outdated, r.Machine.Pinned) }},
 }
 
 func (r nodeRow) pods() string {

@@ -75,15 +75,15 @@ func (a *app) listOps(filter ops.Filter) error {
 }
 
 var operationColumns = []column[ops.Operation]{
-	{"ID", false, func(o ops.Operation) string { return o.ID }},
-	{"POOL", false, func(o ops.Operation) string { return o.Pool }},
-	{"ACTION", false, func(o ops.Operation) string { return string(o.Action) }},
-	{"STATE", false, func(o ops.Operation) string { return string(o.State) }},
-	{"AGE", false, func(o ops.Operation) string { return age(o.StartedAt) }},
-	{"WHO", true, func(o ops.Operation) string { return o.Who }},
-	{"WHAT", false, ops.Operation.Summary},
-	{"REASON", true, func(o ops.Operation) string { return o.Reason }},
-	{"STATUS", true, ops.Operation.Status},
+	{"ID", always, func(o ops.Operation) string { return o.ID }},
+	{"POOL", always, func(o ops.Operation) string { return o.Pool }},
+	{"ACTION", always, func(o ops.Operation) string { return string(o.Action) }},
+	{"STATE", always, func(o ops.Operation) string { return string(o.State) }},
+	{"AGE", always, func(o ops.Operation) string { return age(o.StartedAt) }},
+	{"WHO", ifWide, func(o ops.Operation) string { return o.Who }},
+	{"WHAT", always, ops.Operation.Summary},
+	{"REASON", ifWide, func(o ops.Operation) string { return o.Reason }},
+	{"STATUS", ifWide, ops.Operation.Status},
 }
 
 // onOperation completes a command whose one argument is an operation's id.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -58,26 +59,61 @@ func orEmpty[T any](items []T) []T {
 	return items
 }
 
-// column is one column of a table of Ts. A wide one appears only with -o wide.
+// column is one column of a table of Ts.
 type column[T any] struct {
 	title string
-	wide  bool
+	shown showing
 	cell  func(T) string
 }
 
-func writeTable[T any](w io.Writer, f format, columns []column[T], items []T) error {
-	rows := make([][]string, len(items)+1)
-	for _, c := range columns {
-		if c.wide && f != formatWide {
+// showing says when a column appears. With -o wide, all do.
+type showing int
+
+const (
+	always showing = iota
+	// ifRoom gives way, the last first, rather than wrap a terminal's lines. In a pipe it stays.
+	ifRoom
+	ifWide
+)
+
+func writeTable[T any](w io.Writer, f format, all []column[T], items []T) error {
+	return writeRows(w, "", tabulate(all, items, f == formatWide, columns(w)))
+}
+
+// tabulate returns the titles and the cells, for a terminal of some width or, at zero, for none.
+func tabulate[T any](all []column[T], items []T, wide bool, width int) [][]string {
+	type filled struct {
+		shown showing
+		cells []string
+		width int
+	}
+	var table []filled
+	total := -columnGap
+	for _, c := range all {
+		if c.shown == ifWide && !wide {
 			continue
 		}
-		rows[0] = append(rows[0], c.title)
-		for i, item := range items {
-			rows[i+1] = append(rows[i+1], orDash(c.cell(item)))
+		f := filled{c.shown, []string{c.title}, len(c.title)}
+		for _, item := range items {
+			cell := cmp.Or(c.cell(item), "-")
+			f.cells, f.width = append(f.cells, cell), max(f.width, ansi.StringWidth(cell))
+		}
+		table, total = append(table, f), total+f.width+columnGap
+	}
+	rows := make([][]string, len(items)+1)
+	for _, f := range slices.Backward(table) {
+		if f.shown == ifRoom && !wide && 0 < width && width < total {
+			total -= f.width + columnGap
+			continue
+		}
+		for i, cell := range f.cells {
+			rows[i] = slices.Insert(rows[i], 0, cell)
 		}
 	}
-	return writeRows(w, "", rows)
+	return rows
 }
+
+const columnGap = 2
 
 // writeRows cleans every cell, and aligns by width on screen, which text/tabwriter cannot.
 func writeRows(w io.Writer, indent string, rows [][]string) error {
@@ -96,7 +132,7 @@ func writeRows(w io.Writer, indent string, rows [][]string) error {
 		for i, cell := range row {
 			line += cell
 			if i < len(row)-1 {
-				line += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+				line += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+columnGap)
 			}
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
@@ -133,13 +169,6 @@ func wrap(text string, width int) string {
 		wrapped.WriteString(word)
 	}
 	return wrapped.String()
-}
-
-func orDash(text string) string {
-	if text == "" {
-		return "-"
-	}
-	return text
 }
 
 // age is the time since then as kubectl writes it; empty for no time.

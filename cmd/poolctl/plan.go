@@ -26,7 +26,7 @@ func writePlan(w io.Writer, p plan.Plan) {
 }
 
 func planTitle(p plan.Plan) string {
-	title := words.Capital(string(p.Intent.Action)) + " " + p.Ref.String()
+	title := words.Title(p.Intent.Action, p.Ref.String())
 	switch {
 	case p.Resumes != "":
 		return title + ", after " + p.Resumes

@@ -122,11 +122,15 @@ func unknownCommand(parent *cobra.Command, word string) error {
 }
 
 func nearestCommand(parent *cobra.Command, word string) string {
+	return pool.DidYouMean(word, commandNames(parent))
+}
+
+func commandNames(parent *cobra.Command) []string {
 	var names []string
 	for _, cmd := range parent.Commands() {
 		if !cmd.Hidden {
 			names = append(names, cmd.Name())
 		}
 	}
-	return pool.DidYouMean(word, names)
+	return names
 }

@@ -142,6 +142,27 @@ func TestRowsAlignByWidthAndCannotActOnATerminal(t *testing.T) {
 	}
 }
 
+func TestOnlyANarrowTerminalLosesColumns(t *testing.T) {
+	same := func(text string) string { return text }
+	all := []column[string]{{"A", always, same}, {"B", ifRoom, same}, {"C", ifRoom, same}, {"D", always, same}, {"E", ifWide, same}}
+	for width, want := range map[int]string{0: "ABCD", 22: "ABCD", 21: "ABD", 5: "AD"} {
+		if got := strings.Join(tabulate(all, []string{"cell"}, false, width)[0], ""); got != want {
+			t.Errorf("at width %d the columns are %s, want %s", width, got, want)
+		}
+	}
+	if got := strings.Join(tabulate(all, []string{"cell"}, true, 5)[0], ""); got != "ABCDE" {
+		t.Errorf("-o wide shows %s", got)
+	}
+}
+
+func TestNoEditorOpensWithoutATerminal(t *testing.T) {
+	for _, line := range []string{"edit web", "edit web --dry-run", "edit a/b/web --yes"} {
+		if code, _, errOut := execute(t, strings.Fields(line)...); code != exitRefused || !strings.Contains(errOut, "no terminal") {
+			t.Errorf("poolctl %s: exit %d, error %q", line, code, errOut)
+		}
+	}
+}
+
 func TestALogOfProgressRepeatsNothing(t *testing.T) {
 	var out bytes.Buffer
 	log := &progress{w: &out}
