@@ -103,13 +103,6 @@ func TestCredentialsInEachForm(t *testing.T) {
 	}
 }
 
-func wantError(t *testing.T, err error, kind cloud.Kind, text string) {
-	t.Helper()
-	if cloud.KindOf(err) != kind || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), sim.Marker) {
-		t.Errorf("got %q error %v, want %q with %q and no secret", cloud.KindOf(err), err, kind, text)
-	}
-}
-
 func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 	s := cloudtest.Simulate(t, harness)
 	var session acksim.Session
@@ -137,7 +130,7 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 			if err == nil {
 				_, err = a.Clusters(t.Context())
 			}
-			wantError(t, err, cloud.Credentials, want)
+			cloudtest.WantError(t, err, cloud.Credentials, want)
 		})
 	}
 }
@@ -159,7 +152,7 @@ func TestARoleIsAssumedAgainOnlyNearItsExpiry(t *testing.T) {
 
 func TestAnInstancesRoleNeedsConsent(t *testing.T) {
 	_, err := Open(machine{files: profiles(`"name":"default","mode":"EcsRamRole"`)}.env(t, cloudtest.Simulate(t, harness).URL()))
-	wantError(t, err, cloud.Credentials, "allow_metadata_credentials")
+	cloudtest.WantError(t, err, cloud.Credentials, "allow_metadata_credentials")
 }
 
 func TestAnInstancesKeyIsRead(t *testing.T) {
@@ -181,7 +174,7 @@ func TestAnInstancesKeyIsRead(t *testing.T) {
 		t.Error(diff)
 	}
 	_, err := metadata{base: server.URL, role: "other"}.key(t.Context())
-	wantError(t, err, cloud.Credentials, "HTTP 404")
+	cloudtest.WantError(t, err, cloud.Credentials, "HTTP 404")
 }
 
 func TestRegionAndEndpoint(t *testing.T) {
@@ -192,7 +185,7 @@ func TestRegionAndEndpoint(t *testing.T) {
 	}
 	env.Account.Region = "China (Hangzhou)"
 	_, err := Open(env)
-	wantError(t, err, cloud.Invalid, "not a region id")
+	cloudtest.WantError(t, err, cloud.Invalid, "not a region id")
 }
 
 func TestDiscover(t *testing.T) {

@@ -33,7 +33,7 @@ func TestOddPoolsAreUnknownRatherThanEmpty(t *testing.T) {
 	a := replying(t, http.StatusOK, `{"nodepools":[null,{"nodepool_info":{"nodepool_id":"np1","name":null},"novel":[1],
 		"status":{"state":"hibernating","total_nodes":null},"scaling_group":{"desired_size":null,"tags":"x"},"auto_scaling":null}]}`)
 	pools, err := a.Pools(t.Context(), pool.Cluster{ID: "c1"})
-	wantError(t, err, cloud.Unavailable, "without an id")
+	cloudtest.WantError(t, err, cloud.Unavailable, "without an id")
 	if len(pools) != 1 {
 		t.Fatalf("got %+v, want the one readable pool", pools)
 	}
@@ -48,14 +48,14 @@ func TestForeignRepliesAreNeverNothing(t *testing.T) {
 		for _, body := range []string{"", "{}", "null", "[]", "<html>" + sim.Marker + "</html>", `{"nodepools":`} {
 			a := replying(t, status, body)
 			_, err := a.Clusters(t.Context())
-			wantError(t, err, cloud.Unavailable, "reply")
+			cloudtest.WantError(t, err, cloud.Unavailable, "reply")
 			_, err = a.Pools(t.Context(), pool.Cluster{ID: "c1"})
-			wantError(t, err, cloud.Unavailable, "reply")
+			cloudtest.WantError(t, err, cloud.Unavailable, "reply")
 			_, err = a.Members(t.Context(), someRef)
-			wantError(t, err, cloud.Unavailable, "reply")
+			cloudtest.WantError(t, err, cloud.Unavailable, "reply")
 			for _, verb := range []pool.Verb{pool.Delete, pool.Remove} {
 				_, err = a.Check(t.Context(), someRef, pool.Write{Verb: verb, Targets: []pool.Machine{{ID: "i-1"}}}, cloud.Receipt{})
-				wantError(t, err, cloud.Unavailable, "reply")
+				cloudtest.WantError(t, err, cloud.Unavailable, "reply")
 			}
 		}
 	}
@@ -67,12 +67,12 @@ func TestBadPaging(t *testing.T) {
 		"listed only 0 of 3": `{"clusters":[],"page_info":{"total_count":3}}`,
 	} {
 		_, err := replying(t, http.StatusOK, body).Clusters(t.Context())
-		wantError(t, err, cloud.Unavailable, want)
+		cloudtest.WantError(t, err, cloud.Unavailable, want)
 	}
 	_, err := served(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"clusters":[{"cluster_id":"c%s"}],"page_info":{"total_count":99999}}`, r.FormValue("page_number"))
 	}).Clusters(t.Context())
-	wantError(t, err, cloud.Unavailable, "does not end")
+	cloudtest.WantError(t, err, cloud.Unavailable, "does not end")
 }
 
 func TestListsArePagedToTheirEnd(t *testing.T) {
@@ -93,7 +93,7 @@ func TestThrottleCarriesItsPause(t *testing.T) {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, `{"Code":"Throttling.Api","Message":"slow down","RequestId":"R1"}`)
 	}).Clusters(t.Context())
-	wantError(t, err, cloud.Throttled, "slow down (Throttling.Api, request R1)")
+	cloudtest.WantError(t, err, cloud.Throttled, "slow down (Throttling.Api, request R1)")
 	if got := cloud.AsError(err).RetryAfter; got != 90*time.Second {
 		t.Errorf("the pause is %s, want 90s", got)
 	}

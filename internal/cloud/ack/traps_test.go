@@ -2,7 +2,6 @@ package ack
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -59,9 +58,7 @@ func wantMachines(t *testing.T, s *cloudtest.Simulated, p pool.Pool, want int) {
 func wantNote(t *testing.T, p pool.Pool, w pool.Write, level pool.Level, text string) {
 	t.Helper()
 	_, notes := new(adapter).Review(p, w)
-	if !slices.ContainsFunc(notes, func(n pool.Note) bool { return n.Level == level && strings.Contains(n.Text, text) }) {
-		t.Errorf("the notes are %+v, want a %s with %q", notes, level, text)
-	}
+	cloudtest.WantNote(t, notes, level, text)
 }
 
 func TestScaleOutIsOneBareRequest(t *testing.T) {
@@ -79,7 +76,7 @@ func TestAutoscaledPoolsMoveByBounds(t *testing.T) {
 	s, d, p := start(t, elastic)
 	wantNote(t, p, cloudtest.Resize(p, 6), pool.Refusal, "move its bounds")
 	_, err := s.Adapter().Send(t.Context(), p.Ref, cloudtest.Resize(p, 6))
-	wantError(t, err, cloud.Invalid, "InvalidDesiredSizeOrCount.NotNull")
+	cloudtest.WantError(t, err, cloud.Invalid, "InvalidDesiredSizeOrCount.NotNull")
 
 	d.Apply(p, d.Update(p, settings{"size.min": "6"}))
 	wantMachines(t, s, p, 6)
@@ -110,7 +107,7 @@ func TestABusyPoolRefusesWrites(t *testing.T) {
 	s, d, p := start(t, manual)
 	s.Group(cloudtest.Cluster, "web", func(g *sim.Group) { g.Machines[0].State = sim.Halting })
 	_, err := s.Adapter().Send(t.Context(), p.Ref, cloudtest.Resize(p, 6))
-	wantError(t, err, cloud.Busy, "InvalidNodePoolStatus.Forbidden")
+	cloudtest.WantError(t, err, cloud.Busy, "InvalidNodePoolStatus.Forbidden")
 	if m := d.Members(p.Ref).Machines[0]; m.State != pool.MachineDeleting {
 		t.Errorf("the leaving machine is %s", m.State)
 	}
@@ -140,13 +137,13 @@ func TestNoListOfMachinesIsEverEmpty(t *testing.T) {
 	for _, verb := range []pool.Verb{pool.Remove, pool.Upgrade, pool.Attach} {
 		for _, targets := range [][]pool.Machine{nil, {{Name: "no id"}}} {
 			_, err := s.Adapter().Send(t.Context(), p.Ref, pool.Write{Verb: verb, Targets: targets})
-			wantError(t, err, cloud.Invalid, "machine")
+			cloudtest.WantError(t, err, cloud.Invalid, "machine")
 		}
 	}
 	gone := []pool.Machine{{ID: "i-gone"}}
 	d.Send(p.Ref, pool.Write{Verb: pool.Remove, Targets: gone})
 	_, err := s.Adapter().Send(t.Context(), p.Ref, pool.Write{Verb: pool.Upgrade, Targets: gone})
-	wantError(t, err, cloud.Invalid, "none of the machines")
+	cloudtest.WantError(t, err, cloud.Invalid, "none of the machines")
 	if writes := s.Writes(); len(writes) > 0 {
 		t.Errorf("sent %s", writes)
 	}
@@ -241,7 +238,7 @@ func TestUpgradeTakesOnlyTheNamedAndSurvivesALostReply(t *testing.T) {
 	attempt := func(fault sim.Fault) cloud.Receipt {
 		s.Inject(func(r sim.Request) sim.Fault { return map[bool]sim.Fault{true: fault}[r.Changes()] })
 		receipt, err := s.Adapter().Send(t.Context(), p.Ref, w)
-		wantError(t, err, cloud.Network, "")
+		cloudtest.WantError(t, err, cloud.Network, "")
 		return receipt
 	}
 	if got := d.Check(p.Ref, w, attempt(sim.Drop)); got.Phase != cloud.Unseen {
@@ -269,7 +266,7 @@ func TestAbortStopsOnlyLaterBatches(t *testing.T) {
 		t.Errorf("it ended as %+v with %d upgraded, want 1", end, countMachines(s, upgraded))
 	}
 	shrink := cloudtest.Resize(p, 2)
-	wantError(t, s.Adapter().Abort(t.Context(), p.Ref, shrink, d.Send(p.Ref, shrink)), cloud.Unsupported, "only upgrades")
+	cloudtest.WantError(t, s.Adapter().Abort(t.Context(), p.Ref, shrink, d.Send(p.Ref, shrink)), cloud.Unsupported, "only upgrades")
 }
 
 type cluster struct{ sim.Kubernetes }

@@ -93,7 +93,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		"set project_id": {config.Account{Region: "r", Endpoint: "https://cce.example.test"}, knownKeys, cloud.Invalid},
 	} {
 		_, err := Open(cloudtest.Env(t, c.account, c.variables))
-		wantError(t, err, c.kind, words)
+		cloudtest.WantError(t, err, c.kind, words)
 	}
 }
 
@@ -123,7 +123,7 @@ func TestProjectIsLookedUpOnce(t *testing.T) {
 	}
 	account.Region = "la-south-2"
 	_, err := open(t, cloudtest.Env(t, account, knownKeys)).Clusters(t.Context())
-	wantError(t, err, cloud.Invalid, "0 projects named la-south-2")
+	cloudtest.WantError(t, err, cloud.Invalid, "0 projects named la-south-2")
 }
 
 // Six failures in a row would lock the key pair.
@@ -132,7 +132,7 @@ func TestRejectedKeysAreTriedOnceAndNotEchoed(t *testing.T) {
 		s := stage(t, huawei, web())
 		account := config.Account{Endpoint: s.sim.URL(), ProjectID: ccesim.Project}
 		_, err := open(t, cloudtest.Env(t, account, map[string]string{"HW_ACCESS_KEY": keys[0], "HW_SECRET_KEY": keys[1]})).Clusters(t.Context())
-		wantError(t, err, cloud.Credentials, "APIGW.0301")
+		cloudtest.WantError(t, err, cloud.Credentials, "APIGW.0301")
 		if n := len(s.sim.Requests()); n != 1 {
 			t.Errorf("%d requests went out, want 1", n)
 		}

@@ -6,8 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -85,9 +83,7 @@ func (s *scene) wantMachines(exist, removed int) {
 func (s *scene) wantNote(p pool.Pool, w pool.Write, level pool.Level, words string) {
 	s.t.Helper()
 	_, notes := s.sim.Adapter().Review(p, w)
-	if !slices.ContainsFunc(notes, func(n pool.Note) bool { return n.Level == level && strings.Contains(n.Text, words) }) {
-		s.t.Errorf("the notes are %+v, want a %s with %q", notes, level, words)
-	}
+	cloudtest.WantNote(s.t, notes, level, words)
 }
 
 // wantUnsent checks that Send refuses w without asking CCE to change anything.
@@ -95,16 +91,9 @@ func (s *scene) wantUnsent(w pool.Write, words string) {
 	s.t.Helper()
 	s.sim.Record()
 	_, err := s.sim.Adapter().Send(s.t.Context(), s.pool.Ref, w)
-	wantError(s.t, err, cloud.Invalid, words)
+	cloudtest.WantError(s.t, err, cloud.Invalid, words)
 	if writes := s.sim.Writes(); len(writes) > 0 {
 		s.t.Errorf("%d writes went out", len(writes))
-	}
-}
-
-func wantError(t *testing.T, err error, kind cloud.Kind, words string) {
-	t.Helper()
-	if cloud.KindOf(err) != kind || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), sim.Marker) {
-		t.Errorf("got %q error %v, want %q with %q and no secret", cloud.KindOf(err), err, kind, words)
 	}
 }
 

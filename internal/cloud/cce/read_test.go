@@ -75,7 +75,7 @@ func TestErrorKinds(t *testing.T) {
 	} {
 		body := fmt.Sprintf(`{"errorCode":%q,"error_code":"CCE_CM.0004","error_msg":"Request is invalid","message":"the actual cause"}`, c.code)
 		_, err := canned(t, always(c.status, body)).Clusters(t.Context())
-		wantError(t, err, c.kind, "the actual cause")
+		cloudtest.WantError(t, err, c.kind, "the actual cause")
 	}
 }
 
@@ -132,7 +132,7 @@ func TestOddPaging(t *testing.T) {
 		_, err = members(func(string) string {
 			return fmt.Sprintf(`{"items":[],"pageInfo":{"nextMarker":"m%d"}}`, pages.Add(step))
 		})
-		wantError(t, err, cloud.Unavailable, "does not end")
+		cloudtest.WantError(t, err, cloud.Unavailable, "does not end")
 	}
 }
 

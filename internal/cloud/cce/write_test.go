@@ -51,7 +51,7 @@ func TestNothingIsWrittenWithoutAKnownSize(t *testing.T) {
 		return http.StatusOK, `{"metadata":{"uid":"n1"},"spec":{"initialNodeCount":null}}`
 	})
 	_, err := a.Send(t.Context(), cannedRef, pool.Write{Verb: pool.Update, Changes: []pool.Change{{Path: pool.PathMax, To: "9"}}})
-	wantError(t, err, cloud.Invalid, "could empty the pool")
+	cloudtest.WantError(t, err, cloud.Invalid, "could empty the pool")
 }
 
 func TestZerosThatCCEOmitsAreSeenToArrive(t *testing.T) {

@@ -160,10 +160,10 @@ func TestBadCredentialsNameTheCause(t *testing.T) {
 		"Keystone rejected the OS_*":  {variables: with(openrc, variables{"OS_PASSWORD": "wrong-" + sim.Marker})},
 		"no project is named":         {variables: with(openrc, variables{"OS_PROJECT_ID": "", "OS_PROJECT_NAME": ""})},
 	} {
-		t.Run(words, func(t *testing.T) { wantError(t, listClusters(t, m.env(t, site)), cloud.Credentials, words) })
+		t.Run(words, func(t *testing.T) { cloudtest.WantError(t, listClusters(t, m.env(t, site)), cloud.Credentials, words) })
 	}
-	wantError(t, listClusters(t, machine{config.Account{Region: "Two"}, nil, openrc}.env(t, site)), cloud.Invalid, "has Magnum: RegionOne")
-	wantError(t, listClusters(t, machine{variables: with(openrc, variables{"OS_INTERFACE": "admin"})}.env(t, site)), cloud.Invalid, "no admin endpoint")
+	cloudtest.WantError(t, listClusters(t, machine{config.Account{Region: "Two"}, nil, openrc}.env(t, site)), cloud.Invalid, "has Magnum: RegionOne")
+	cloudtest.WantError(t, listClusters(t, machine{variables: with(openrc, variables{"OS_INTERFACE": "admin"})}.env(t, site)), cloud.Invalid, "no admin endpoint")
 }
 
 func TestEndpointAndPrivateCA(t *testing.T) {
@@ -172,7 +172,7 @@ func TestEndpointAndPrivateCA(t *testing.T) {
 	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
 	defer front.Close()
 	m := machine{config.Account{Endpoint: front.URL}, nil, openrc}
-	wantError(t, listClusters(t, m.env(t, site)), cloud.Network, "ca_file")
+	cloudtest.WantError(t, listClusters(t, m.env(t, site)), cloud.Network, "ca_file")
 
 	m.files = map[string]string{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))}
 	m.variables = with(openrc, variables{"OS_CACERT": "~/.config/openstack/ca.pem"})
@@ -210,7 +210,7 @@ func TestAWrongPasswordIsTriedOnce(t *testing.T) {
 	}
 	site.Record()
 	_, err = adapter.Get(t.Context(), ref)
-	wantError(t, err, cloud.Credentials, "rejected")
+	cloudtest.WantError(t, err, cloud.Credentials, "rejected")
 	if n := len(site.Requests()); n != 1 {
 		t.Errorf("%d requests, want 1", n)
 	}
@@ -230,8 +230,8 @@ func TestDiscover(t *testing.T) {
 	if diff := cmp.Diff(want, found[min(2, len(found)):]); diff != "" {
 		t.Fatal(diff)
 	}
-	wantError(t, found[0].Problem, cloud.Credentials, "no auth block")
-	wantError(t, found[1].Problem, cloud.Credentials, "v3oidcpassword")
+	cloudtest.WantError(t, found[0].Problem, cloud.Credentials, "no auth block")
+	cloudtest.WantError(t, found[1].Problem, cloud.Credentials, "v3oidcpassword")
 	elsewhere := cloudtest.Env(t, config.Account{}, variables{"OS_CLIENT_CONFIG_FILE": path})
 	if found := magnum.Discover(elsewhere.Host); len(found) != 3 || found[2].Account.CredentialsFile != path {
 		t.Errorf("a file named by a variable gave %+v, want its path kept", found)

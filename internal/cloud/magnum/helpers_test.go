@@ -28,20 +28,12 @@ func control(site *cloudtest.Simulated, fn func(*magnumsim.Vendor)) {
 	site.Do(func(v sim.Vendor) { fn(v.(*magnumsim.Vendor)) })
 }
 
-// wantError checks an error's kind and words, and that it holds no secret.
-func wantError(t *testing.T, err error, kind cloud.Kind, words string) {
-	t.Helper()
-	if cloud.KindOf(err) != kind || !strings.Contains(fmt.Sprint(err), words) || strings.Contains(fmt.Sprint(err), sim.Marker) {
-		t.Errorf("got %q (%v), want %q with %q", cloud.KindOf(err), err, kind, words)
-	}
-}
-
 // wantUnsent checks that Send refuses w without writing anything.
 func wantUnsent(t *testing.T, site *cloudtest.Simulated, ref pool.Ref, w pool.Write, kind cloud.Kind, words string) {
 	t.Helper()
 	site.Record()
 	_, err := site.Adapter().Send(t.Context(), ref, w)
-	wantError(t, err, kind, words)
+	cloudtest.WantError(t, err, kind, words)
 	if writes := site.Writes(); len(writes) > 0 {
 		t.Errorf("it sent %s", writes[0].Body)
 	}

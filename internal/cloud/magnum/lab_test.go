@@ -144,11 +144,11 @@ func TestLabCredentials(t *testing.T) {
 	mistyped, err := magnum.Open(cloudtest.Env(t, config.Account{}, with(exported, variables{"OS_PASSWORD": "mistyped"})))
 	check(t, err)
 	_, err = mistyped.Clusters(t.Context())
-	wantError(t, err, cloud.Credentials, "Keystone rejected")
+	cloudtest.WantError(t, err, cloud.Credentials, "Keystone rejected")
 
 	wantAdminAccess(t, l.as(t, "lab-appcred"), ref)
 	_, err = l.as(t, "lab-oncall").Kubeconfig(t.Context(), ref)
-	wantError(t, err, cloud.Permission, "creator")
+	cloudtest.WantError(t, err, cloud.Permission, "creator")
 }
 
 func TestLabFailuresAndRecovery(t *testing.T) {

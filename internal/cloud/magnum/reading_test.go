@@ -66,7 +66,7 @@ func TestRepliesThatAreNotAListing(t *testing.T) {
 	} {
 		vendor.answer("/nodegroups", c.status, c.edit)
 		pools, err := site.Adapter().Pools(t.Context(), pool.Cluster{ID: ref.ClusterID})
-		wantError(t, err, c.kind, c.words)
+		cloudtest.WantError(t, err, c.kind, c.words)
 		if len(pools) > 0 {
 			t.Errorf("it gave %+v", pools)
 		}
@@ -83,7 +83,7 @@ func TestAGroupOfNullsIsUnknownAndNotEmpty(t *testing.T) {
 	}
 	vendor.answer(ref.ID, http.StatusOK, always(`{"message": "hello"}`))
 	_, err := site.Adapter().Get(t.Context(), ref)
-	wantError(t, err, cloud.Unavailable, "proxy")
+	cloudtest.WantError(t, err, cloud.Unavailable, "proxy")
 }
 
 func TestStatuses(t *testing.T) {
@@ -220,12 +220,12 @@ func TestTheAdminCertificateIsOptInAndTheCreatorsAlone(t *testing.T) {
 	site, _ := simulate(t, drivenBy(magnumsim.ClusterAPI))
 	ref, allowed := site.AddPool(t, web), config.Account{AllowAdminCertificate: true}
 	_, err := site.Adapter().Kubeconfig(t.Context(), ref)
-	wantError(t, err, cloud.Unsupported, "allow_admin_certificate")
+	cloudtest.WantError(t, err, cloud.Unsupported, "allow_admin_certificate")
 	wantAdminAccess(t, openAs(t, site, allowed, magnumsim.Creator, magnumsim.Project), ref)
 
 	colleague := openAs(t, site, allowed, magnumsim.Colleague, magnumsim.Project)
 	_, err = colleague.Kubeconfig(t.Context(), ref)
-	wantError(t, err, cloud.Permission, "creator")
+	cloudtest.WantError(t, err, cloud.Permission, "creator")
 	if members, err := colleague.Members(t.Context(), ref); err != nil || members.Selector == "" || members.CA != nil {
 		t.Errorf("a colleague's members are %+v, %v; want a selector without proof", members, err)
 	}

@@ -201,7 +201,7 @@ func TestCreate(t *testing.T) {
 		t.Errorf("another group of that name passes for the new one: %+v", got)
 	}
 	_, err := site.Adapter().Send(t.Context(), p.Ref, w)
-	wantError(t, err, cloud.Invalid, "already exists")
+	cloudtest.WantError(t, err, cloud.Invalid, "already exists")
 	for _, name := range []string{"Web", "a_b", "-a", uuid.NewString()} {
 		p.Ref.Name = name
 		wantRefusal(t, site, p, w, "lower-case letters")
@@ -233,7 +233,7 @@ func TestALastingDeletedRowIsGone(t *testing.T) {
 func wantUpgradeInTurn(t *testing.T, site cloudtest.Site, worker, other pool.Pool, version string) {
 	d, w := cloudtest.NewDriver(t, site), pool.Write{Verb: pool.Upgrade, Version: version}
 	_, err := site.Adapter().Send(t.Context(), other.Ref, w)
-	wantError(t, err, cloud.Invalid, "upgrade default-worker")
+	cloudtest.WantError(t, err, cloud.Invalid, "upgrade default-worker")
 
 	d.Apply(worker, w)
 	if got := d.Get(other.Ref).Status.Version; got != other.Status.Version {

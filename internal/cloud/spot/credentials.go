@@ -55,7 +55,7 @@ func findCredentials(account config.Account, host cloud.Host) (credentials, erro
 	case strings.ContainsFunc(found.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return credentials{}, cloud.Errorf(cloud.Credentials, "the token in %s has a space or another stray character in it", found.source)
 	case found.Account == "":
-		return credentials{}, cloud.Errorf(cloud.Invalid, "no Spot account is named, and Spot would answer for the organisation's oldest; set account_id")
+		return credentials{}, cloud.Errorf(cloud.Invalid, "%s comes with no account, and Spot would answer for the organisation's oldest; set account_id", found.source)
 	}
 	return found, nil
 }
@@ -68,6 +68,8 @@ func fromFile(path, profile string) (credentials, error) {
 		return found, cloud.Errorf(cloud.Credentials, "no Spot credentials: %s does not exist; create it, or set %s and neither profile nor credentials_file", path, tokenVariable)
 	case err != nil:
 		return found, cloud.Errorf(cloud.Credentials, "cannot read the Spot credentials: %v", err)
+	case len(profiles) == 0:
+		return found, cloud.Errorf(cloud.Credentials, "%s holds no credentials; it needs the lines token = TOKEN and account = ACCOUNT", path)
 	case !exists:
 		return found, cloud.Errorf(cloud.Credentials, "%s has no profile %q%s", path, profile, pool.DidYouMean(profile, slices.Sorted(maps.Keys(profiles))))
 	case found.Token == "":

@@ -67,6 +67,8 @@ func TestCredentialsReachTheRequest(t *testing.T) {
 		"INI from Notepad":           {account: ops, file: utf16, want: "two act-2"},
 		"JSON with a BOM and tabs":   {file: "\ufeff{\r\n\t\"token\": \"one\",\r\n\t\"account\": \"act-1\"\r\n}", want: "one act-1"},
 		"YAML":                       {account: ops, file: "default:\n  token: one\nops:\n  token: two\n  account: act-2\n  url: x\n", want: "two act-2"},
+		"INI with lone CRs":          {account: ops, file: strings.ReplaceAll(twoProfiles, "\n", "\r"), want: "two act-2"},
+		"YAML with no-break spaces":  {file: "default:\n  token:\u00a0one\n  account: act-1\n", want: "one act-1"},
 		"YAML indented from the top": {account: ops, file: "  default:\n    token: one\n  ops:\n    token: two\n    account: act-2\n", want: "two act-2"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,7 +113,7 @@ func TestBadCredentialsNameTheCauseAndNoToken(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := spot.Open(home(t, c.account, c.vars, c.file))
-			wantError(t, err, c.kind, c.want)
+			cloudtest.WantError(t, err, c.kind, c.want)
 		})
 	}
 }
@@ -126,14 +128,14 @@ func TestARefusedFileNamesItsFlaw(t *testing.T) {
 		"line 2 is indented with a tab":               "default:\n\ttoken: " + sim.Marker,
 		"the YAML goes wrong near line":               "default:\n    account: act-1\n  token: " + sim.Marker,
 		"has no key token or account":                 `{"api_token": "` + sim.Marker + `"}`,
+		"line 1 is a code fence":                      "```yaml\ntoken: " + sim.Marker + "\n```\n",
+		"or a // comment":                             "// prod\n{\"token\": \"" + sim.Marker + "\"}",
+		"holds no credentials":                        "# to do\n",
 		"under a profile's name":                      "tokn: " + sim.Marker,
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := spot.Open(home(t, config.Account{}, nil, file))
-			wantError(t, err, cloud.Credentials, want)
-			if strings.Contains(fmt.Sprint(err), sim.Marker) {
-				t.Errorf("the error quotes the file: %v", err)
-			}
+			cloudtest.WantError(t, err, cloud.Credentials, want)
 		})
 	}
 }

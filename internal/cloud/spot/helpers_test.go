@@ -67,20 +67,6 @@ func (f fixture) refuse(suffix string, fault sim.Fault) {
 	})
 }
 
-func wantNote(t *testing.T, notes []pool.Note, level pool.Level, part string) {
-	t.Helper()
-	if !slices.ContainsFunc(notes, func(n pool.Note) bool { return n.Level == level && strings.Contains(n.Text, part) }) {
-		t.Errorf("no %s has %q in %+v", level, part, notes)
-	}
-}
-
-func wantError(t *testing.T, err error, kind cloud.Kind, part string) {
-	t.Helper()
-	if cloud.KindOf(err) != kind || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), sim.Marker) {
-		t.Errorf("got %q error %v, want %q with %q and no secret", cloud.KindOf(err), err, kind, part)
-	}
-}
-
 // canned is the ref of the group that cannedGroup describes.
 var canned = pool.Ref{ID: "sig-1"}
 

@@ -22,6 +22,8 @@ func readProfiles(path string) (map[string]credentials, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A file pasted from a web page has no-break spaces, and the INI parser knows no lone CR.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text)))
 	parsed, ok := parseProfiles(text)
 	if !ok {
 		return nil, fmt.Errorf("%s %s", path, flawOf(text))
@@ -69,6 +71,7 @@ var (
 	iniLine      = regexp.MustCompile(`^\s*($|[#;]|\[.+\]|[^\[=:\s][^=:]*[=:])`)
 	plainINILine = regexp.MustCompile(`^\s*($|[#;]|[^=\s][^=]*=)`)
 	tabIndent    = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	pasted       = regexp.MustCompile("^\\s*(```|//)")
 	lineNumber   = regexp.MustCompile(`line \d+`)
 )
 
@@ -76,29 +79,32 @@ var (
 // resembles. It gives only line numbers: a parser's own message would quote
 // the line, and the token with it.
 func flawOf(text []byte) string {
-	const unreadable = "is not INI, JSON or YAML: "
+	_, yamlErr := yaml.YAMLToJSON(text)
 	lines := strings.Split(string(text), "\n")
-	firstBut := func(form *regexp.Regexp) int {
-		return 1 + slices.IndexFunc(lines, func(line string) bool { return !form.MatchString(line) })
+	first := func(form *regexp.Regexp, matching bool) int {
+		return 1 + slices.IndexFunc(lines, func(line string) bool { return form.MatchString(line) == matching })
 	}
-	if !json.Valid(text) {
-		var document json.RawMessage
-		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &document))
-		_, yamlErr := yaml.YAMLToJSON(text)
-		switch tabbed := 1 + slices.IndexFunc(lines, tabIndent.MatchString); {
-		case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && syntax != nil:
-			return fmt.Sprintf(unreadable+"the JSON goes wrong on line %d; check its quotes, commas and braces", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
-		case sectionStart.Match(text) && firstBut(iniLine) > 0:
-			return fmt.Sprintf(unreadable+"line %d is neither [profile] nor key = value", firstBut(iniLine))
-		case sectionStart.Match(text):
-			return unreadable + "a quote is not closed"
-		case !bytes.Contains(text, []byte(":")) && firstBut(plainINILine) > 0, assignment.Match(text) && firstBut(plainINILine) > 0:
-			return fmt.Sprintf(unreadable+"line %d is not key = value, as in token = TOKEN", firstBut(plainINILine))
-		case tabbed > 0:
-			return fmt.Sprintf(unreadable+"line %d is indented with a tab, and YAML takes only spaces", tabbed)
-		case yamlErr != nil:
-			return unreadable + "the YAML goes wrong near " + cmp.Or(lineNumber.FindString(yamlErr.Error()), "its start") + "; check its indentation and quotes"
-		}
+	unreadable := func(format string, args ...any) string {
+		return "is not INI, JSON or YAML: " + fmt.Sprintf(format, args...)
+	}
+	syntax, notJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+	unsectionedINI := assignment.Match(text) || !bytes.Contains(text, []byte(":"))
+	switch {
+	case !notJSON:
+	case first(pasted, true) > 0:
+		return unreadable("line %d is a code fence or a // comment; remove it", first(pasted, true))
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
+		return unreadable("the JSON goes wrong on line %d; check its quotes, commas and braces", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+	case sectionStart.Match(text) && first(iniLine, false) > 0:
+		return unreadable("line %d is neither [profile] nor key = value", first(iniLine, false))
+	case sectionStart.Match(text):
+		return unreadable("check the quotes in its key = value lines")
+	case unsectionedINI && first(plainINILine, false) > 0:
+		return unreadable("line %d is not key = value, as in token = TOKEN", first(plainINILine, false))
+	case first(tabIndent, true) > 0:
+		return unreadable("line %d is indented with a tab, and YAML takes only spaces", first(tabIndent, true))
+	case yamlErr != nil:
+		return unreadable("the YAML goes wrong near %s; check its indentation and quotes", cmp.Or(lineNumber.FindString(yamlErr.Error()), "its start"))
 	}
 	return "has no key token or account with text as its value, at the top or under a profile's name"
 }

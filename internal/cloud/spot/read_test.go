@@ -108,7 +108,7 @@ func TestPartialPermission(t *testing.T) {
 	f.sim.AddPool(t, sim.PoolSeed{Name: "batch", Size: 2})
 	f.refuse(f.web.Ref.ID+"/status", sim.Forbidden)
 	pools, err := f.sim.Adapter().Pools(t.Context(), pool.Cluster{ID: f.web.Ref.ClusterID})
-	wantError(t, err, cloud.Permission, "not permitted")
+	cloudtest.WantError(t, err, cloud.Permission, "not permitted")
 	if len(pools) != 2 || pools[1].Status.State != pool.StateOK {
 		t.Fatalf("got %+v, want both rows", pools)
 	}
@@ -124,7 +124,7 @@ func TestARejectedTokenStopsThePoll(t *testing.T) {
 	f.sim.Seed(sim.ClusterSeed{Name: "big"}, make([]sim.PoolSeed, 100)...)
 	f.refuse("/status", sim.Expired)
 	pools, err := f.sim.Adapter().Pools(t.Context(), pool.Cluster{ID: "europe-west1_big"})
-	wantError(t, err, cloud.Credentials, "rejected the token")
+	cloudtest.WantError(t, err, cloud.Credentials, "rejected the token")
 	if n := f.requests("/status"); len(pools) != 100 || n > 8 {
 		t.Errorf("%d rows after %d refused requests", len(pools), n)
 	}
@@ -210,7 +210,7 @@ func TestFailuresHaveKinds(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}).Get(t.Context(), canned)
-		wantError(t, err, c.kind, c.want)
+		cloudtest.WantError(t, err, c.kind, c.want)
 	}
 }
 

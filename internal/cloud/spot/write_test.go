@@ -75,7 +75,7 @@ func TestBoundsTakeTheTargetWithThem(t *testing.T) {
 	}
 	p, lower := f.Get(f.web.Ref), cloudtest.Settings{"size.min": "0", "size.max": "3"}
 	_, notes := f.sim.Adapter().Review(p, f.Update(p, lower))
-	wantNote(t, notes, pool.Undrained, "falls from 14 to the new maximum, 3")
+	cloudtest.WantNote(t, notes, pool.Undrained, "falls from 14 to the new maximum, 3")
 	if p := f.set(lower); *p.Spec.Size.Desired != 3 || *p.Status.Existing != 3 {
 		t.Errorf("after lowering the maximum: %s, %+v", pool.ValueOf(p.Spec.Size), p.Status)
 	}
@@ -86,7 +86,7 @@ func TestALowerMaximumEndsNoMachineUnplanned(t *testing.T) {
 	w := f.Review(f.web, f.Update(f.web, cloudtest.Settings{"size.max": "5"}))[0]
 	f.machines(func(g *sim.Group) { g.Resize(8) })
 	_, err := f.sim.Adapter().Send(t.Context(), f.web.Ref, w)
-	wantError(t, err, cloud.Invalid, "has risen to 8")
+	cloudtest.WantError(t, err, cloud.Invalid, "has risen to 8")
 	if sent := f.sim.Writes(); len(sent) > 0 {
 		t.Errorf("sent %q", sent)
 	}
@@ -146,9 +146,9 @@ func TestARollBlocksUntilItIsStopped(t *testing.T) {
 			}
 			w := cloudtest.Resize(p, 3)
 			_, notes := f.sim.Adapter().Review(p, w)
-			wantNote(t, notes, pool.Warning, "stop_roll")
+			cloudtest.WantNote(t, notes, pool.Warning, "stop_roll")
 			_, err := f.sim.Adapter().Send(t.Context(), p.Ref, w)
-			wantError(t, err, cloud.Busy, "deployment")
+			cloudtest.WantError(t, err, cloud.Busy, "deployment")
 
 			w.Options.StopRoll = new(true)
 			f.Apply(p, w)
@@ -197,7 +197,7 @@ func TestCreateLaysTheSpecOverTheImport(t *testing.T) {
 		t.Errorf("got %+v", facts)
 	}
 	_, err := f.sim.Adapter().Send(t.Context(), p.Ref, w)
-	wantError(t, err, cloud.Invalid, "exists already")
+	cloudtest.WantError(t, err, cloud.Invalid, "exists already")
 }
 
 func TestCreateTheFirstGroupOfACluster(t *testing.T) {
@@ -205,7 +205,7 @@ func TestCreateTheFirstGroupOfACluster(t *testing.T) {
 	nowhere := pool.Pool{Cloud: "spot", Ref: pool.Ref{Cluster: pool.NoCluster, ClusterID: pool.NoCluster}}
 	p, w := f.Create(nowhere, "first", cloudtest.Settings{"size.desired": "1", "size.min": "0", "size.max": "5", "spot.gke.cluster_id": "new", "spot.gke.location": "europe-west1"})
 	_, err := f.sim.Adapter().Send(t.Context(), p.Ref, w)
-	wantError(t, err, cloud.Invalid, "cannot import GKE cluster new")
+	cloudtest.WantError(t, err, cloud.Invalid, "cannot import GKE cluster new")
 
 	f.sim.Seed(sim.ClusterSeed{Name: "new"})
 	if end := f.Apply(p, w); end.PoolID != f.Find("new", "first").Ref.ID {
@@ -245,10 +245,10 @@ func TestReviewNamesWhatWillMoveTheSize(t *testing.T) {
 	p.FetchedAt = time.Date(2026, 3, 7, 3, 0, 0, 0, time.FixedZone("east", 8*3600))
 	for _, w := range []pool.Write{cloudtest.Resize(p, 6), f.Update(p, cloudtest.Settings{"size.min": "2"}), cloudtest.Remove(p, false, f.Targets(p.Ref)[0])} {
 		_, notes := f.sim.Adapter().Review(p, w)
-		wantNote(t, notes, pool.Info, "GKE autoscaler will move the size again")
-		wantNote(t, notes, pool.Info, `policy "queue" will raise the size when depth is at least 2.5`)
-		wantNote(t, notes, pool.Warning, `policy "idle\x1b" will lower the size when cpu is at most 0.2`)
-		wantNote(t, notes, pool.Warning, `schedule "0 6 * * 1-5" (UTC) will set the size to 2 and the maximum to 3, next on Mon 9 Mar at 06:00`)
+		cloudtest.WantNote(t, notes, pool.Info, "GKE autoscaler will move the size again")
+		cloudtest.WantNote(t, notes, pool.Info, `policy "queue" will raise the size when depth is at least 2.5`)
+		cloudtest.WantNote(t, notes, pool.Warning, `policy "idle\x1b" will lower the size when cpu is at most 0.2`)
+		cloudtest.WantNote(t, notes, pool.Warning, `schedule "0 6 * * 1-5" (UTC) will set the size to 2 and the maximum to 3, next on Mon 9 Mar at 06:00`)
 		if text := string(pool.ValueOf(notes)); strings.Contains(text, "0 0 * * *") || p.Caps.SizeBy != pool.ByDesired {
 			t.Errorf("sized by %q, with %s", p.Caps.SizeBy, text)
 		}
@@ -258,7 +258,7 @@ func TestReviewNamesWhatWillMoveTheSize(t *testing.T) {
 func TestReviewWarnsAndRefuses(t *testing.T) {
 	f := start(t)
 	_, notes := f.sim.Adapter().Review(f.web, f.Update(f.web, cloudtest.Settings{"spot.strategy.preemptible_percentage": "100"}))
-	wantNote(t, notes, pool.Warning, "replace on-demand machines")
+	cloudtest.WantNote(t, notes, pool.Warning, "replace on-demand machines")
 
 	_, elsewhere := f.Create(f.web, "x", cloudtest.Settings{"size.desired": "1", "size.min": "0", "size.max": "5", "spot.gke.cluster_id": "staging"})
 	for want, w := range map[string]pool.Write{
@@ -269,11 +269,11 @@ func TestReviewWarnsAndRefuses(t *testing.T) {
 		"no Kubernetes version":       {Verb: pool.Upgrade},
 	} {
 		_, notes := f.sim.Adapter().Review(f.web, w)
-		wantNote(t, notes, pool.Refusal, want)
+		cloudtest.WantNote(t, notes, pool.Refusal, want)
 	}
 	_, notes = f.sim.Adapter().Review(f.Create(pool.Pool{Cloud: "spot", Ref: pool.Ref{ClusterID: pool.NoCluster}}, "x", harness.Create))
-	wantNote(t, notes, pool.Refusal, "spot.compute.zones, spot.compute.subnets")
+	cloudtest.WantNote(t, notes, pool.Refusal, "spot.compute.zones, spot.compute.subnets")
 
 	_, err := f.sim.Adapter().Kubeconfig(t.Context(), f.web.Ref)
-	wantError(t, err, cloud.Unsupported, "gcloud")
+	cloudtest.WantError(t, err, cloud.Unsupported, "gcloud")
 }

@@ -153,11 +153,6 @@ func (c *Cluster) Deny(verb, resource string) {
 	c.do(func() { c.denied[permission{verb, resource}] = true })
 }
 
-// Allow undoes a Deny.
-func (c *Cluster) Allow(verb, resource string) {
-	c.do(func() { delete(c.denied, permission{verb, resource}) })
-}
-
 // Compact ends every watch and paged list of nodes, pods and budgets with 410 Gone.
 func (c *Cluster) Compact() {
 	c.do(func() {
