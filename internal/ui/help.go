@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// footer lists as many keys as fit, and always ends with help and the way out.
+// footer lists as many of the keys that work as fit, and always ends with help and the way out.
 func footer(width int, offered []offer) line {
 	hint := func(o offer) line { return cat(accent.of(o.keys[0]), plain.of(" "+cmp.Or(o.label, o.word))) }
 	var head, tail, quit line
@@ -25,7 +25,7 @@ func footer(width int, offered []offer) line {
 		tail, quit = spaced(2, tail, quit), nil
 	}
 	for _, o := range offered {
-		if o.word == "" || o.quiet || o.command >= cmdHelp {
+		if o.word == "" || o.quiet || o.why != nil || o.command >= cmdHelp {
 			continue
 		}
 		longer := spaced(2, head, hint(o))

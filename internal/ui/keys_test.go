@@ -70,6 +70,15 @@ func TestAnUnavailableKeyExplainsItself(t *testing.T) {
 	l.expect("Drain and delete the pool", "the cloud protects this pool")
 }
 
+func TestTheFooterOffersOnlyKeysThatWork(t *testing.T) {
+	p := samplePool("cache", 3, 3)
+	p.Caps.Refuse = map[pool.Verb]string{pool.Resize: "Kubernetes alone cannot start machines", pool.Update: "it has no spec"}
+	l := listOf(t, colourful, p)
+	l.expect("/ filter enter detail d drain o operations")
+	l.press("s")
+	l.expect("Kubernetes alone cannot start machines")
+}
+
 func TestWelcome(t *testing.T) {
 	for want, keys := range map[Choice][]string{ChooseInit: {"enter"}, ChooseDemo: {"j", "enter"}, ChooseQuit: {"q"}} {
 		var got Choice

@@ -68,7 +68,7 @@ func TestLosingAPodNeedsAnExplicitChoice(t *testing.T) {
 	node := r.nodes()[0]
 	r.cluster.Add(kubesim.Workload{Kind: kubesim.Bare, Name: "debug", Node: node})
 	r.openNodes().press("x", "enter")
-	r.await("Remove hz/prod/web", "debug", "> [ ]", "Agree with space")
+	r.await("Remove nodes from hz/prod/web", "debug", "> [ ]", "Agree with space")
 	r.press("y")
 	r.expectNothingSent()
 	r.press("space")
@@ -185,6 +185,6 @@ func TestUpgradeAndAttach(t *testing.T) {
 	r.await(acksim.ClusterVersion)
 
 	r.press("a", "i-spare", "enter")
-	r.run("Attach hz/prod/web", "erase")
+	r.run("Attach machines to hz/prod/web", "erase")
 	r.expectSize("web", 5)
 }

@@ -158,11 +158,10 @@ func drawLeftovers(width int, op *ops.Operation) []line {
 	return lines
 }
 
-// operationActions keeps out of the footer what does not apply, but still explains it.
 func (d *dashboard) operationActions(op ops.Operation) actions {
 	only := func(applies bool, otherwise string, run func()) action {
 		if !applies {
-			return action{why: errors.New(otherwise), quiet: true}
+			return action{why: errors.New(otherwise)}
 		}
 		return action{run: run, why: d.Engine.Locked(op.Plan.Ref)}
 	}

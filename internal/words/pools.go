@@ -101,5 +101,13 @@ func MachineType(m pool.Member) string {
 
 // Title heads a plan or an operation: "Scale hangzhou/prod/web".
 func Title(action plan.Action, poolName string) string {
-	return Capital(strings.ReplaceAll(string(action), "-", " ")) + " " + poolName
+	switch action {
+	case plan.Remove: // "Remove POOL" would read as deleting it
+		return "Remove nodes from " + poolName
+	case plan.Attach:
+		return "Attach machines to " + poolName
+	case plan.PutBack:
+		return "Put back " + poolName
+	}
+	return Capital(string(action)) + " " + poolName
 }
