@@ -46,7 +46,8 @@ func (o Operation) borrows(s StepStatus, c pool.Change) bool {
 		return false
 	case c.Path == pool.PathDesired:
 		inVain := s.sent.Verb == pool.Resize && !s.Done() && growth(c) > 0
-		return inVain || o.Action == plan.Roll
+		madeRoom := s.sent.Withdraws && o.Plan.Rescue // only so as to ask again
+		return inVain || madeRoom || o.Action == plan.Roll
 	}
 	return c.Path == pool.PathMin || c.Path == pool.PathMax
 }

@@ -257,13 +257,14 @@ func (r *rig) wantNothingSent() {
 	}
 }
 
-func wantRefusal(t *testing.T, err error, text string) *plan.Refusal {
+// wantRefusal reports whether the refusal is of a stale plan.
+func wantRefusal(t *testing.T, err error, text string) (stale bool) {
 	t.Helper()
 	refusal, ok := errors.AsType[*plan.Refusal](err)
 	if !ok || !strings.Contains(refusal.Reason, text) {
 		t.Fatalf("got %v, want a refusal with %q", err, text)
 	}
-	return refusal
+	return refusal.Stale
 }
 
 func wantNote(t *testing.T, p plan.Plan, text string) {

@@ -88,11 +88,7 @@ func (r *run) perform(ctx context.Context, step plan.Step) error {
 	patience := cmp.Or(r.op.Plan.Intent.Timeout, plan.DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errTimeUp)
 	defer cancel()
-	what := step.Verb + " " + step.Text
-	if len(step.Lines) > 0 {
-		what = step.Verb + " " + pool.Count(len(step.Lines)+1, "node")
-	}
-	if err := r.record(record{Type: recordBegin, Text: what}); err != nil {
+	if err := r.record(record{Type: recordBegin, Text: headline(step)}); err != nil {
 		return err
 	}
 	done := record{Type: recordDone, Text: step.Verb + " done"}

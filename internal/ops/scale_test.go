@@ -99,7 +99,7 @@ func TestAChangedSizeMakesThePlanStale(t *testing.T) {
 		for _, theirs := range []int{5, 6} {
 			r.group(func(g *sim.Group) { g.Resize(theirs) })
 			_, err := r.Start(r.ctx, p, agree(p), nil)
-			if !wantRefusal(t, err, "size.desired is now").Stale {
+			if !wantRefusal(t, err, "size.desired is now") {
 				t.Error("the refusal is not marked stale")
 			}
 		}

@@ -33,9 +33,17 @@ func summarize(p plan.Plan) string {
 	case len(p.Changes) > 1:
 		return fmt.Sprintf("%s and %d more", p.Changes[0], len(p.Changes)-1)
 	case len(p.Steps) > 0:
-		return p.Steps[0].Verb + " " + p.Steps[0].Text
+		return headline(p.Steps[0])
 	}
 	return ""
+}
+
+// headline is a step on one line.
+func headline(s plan.Step) string {
+	if len(s.Lines) > 0 {
+		return s.Verb + " " + pool.Count(len(s.Lines)+1, "node")
+	}
+	return s.Verb + " " + s.Text
 }
 
 func (o Operation) currentIndex() int {
@@ -63,7 +71,7 @@ func (o Operation) Status() string {
 		return "finishing"
 	}
 	step := o.Plan.Steps[i]
-	line := step.Verb + " " + step.Text
+	line := headline(step)
 	if detail := o.Steps[i].Detail; detail != "" {
 		line = step.Verb + ": " + detail
 	}

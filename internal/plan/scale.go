@@ -232,7 +232,11 @@ func (b *builder) awaitReady(size int, s Step) {
 		old = len(left) + baseline.Unjoined - len(baseline.Strays)
 	}
 	if s.Count = size - old; s.Count > 0 {
-		s.Kind, s.Verb, s.Text = StepAwaitReady, "wait", "for "+pool.Count(s.Count, "new node")+" to be Ready"
+		nodes := pool.Count(s.Count, "new node")
+		if b.in.Action == Roll && s.Count > 1 {
+			nodes += " in all"
+		}
+		s.Kind, s.Verb, s.Text = StepAwaitReady, "wait", "for "+nodes+" to be Ready"
 		b.step(s)
 	}
 }

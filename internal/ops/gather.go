@@ -1,0 +1,156 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
+)
+
+// gather reads the pool, and then as much of its cluster as the plan wants.
+func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resume *plan.Resume, census func() (fleet.Census, error)) (plan.Live, error) {
+	live := plan.Live{Resume: resume}
+	completed := resume != nil && resume.Completed
+	var err error
+	switch {
+	case in.Action == plan.Create && (!completed || ref.ID == ""):
+		live.Pool, err = e.vacancy(ctx, ref, completed)
+	case wholeCluster(ref):
+		live.Pool = e.standIn(ref)
+	default:
+		live.Pool, err = e.fleet.GetResolved(ctx, ref)
+		if in.Action == plan.Delete && completed {
+			return plan.Live{Pool: e.standIn(ref), Resume: resume}, nil // it may be gone already
+		}
+	}
+	if err != nil {
+		return live, err
+	}
+	if !completed && !wholeCluster(ref) && in.Action != plan.Update { // spare the slow reads
+		if err := plan.Possible(live.Pool, in.Action); err != nil {
+			return live, err
+		}
+	}
+
+	depth := plan.Wants(in, live.Pool)
+	if resume != nil && in.Action != plan.Create && (len(in.Nodes.Chosen) > 0 || !resume.Left.Empty()) {
+		depth = max(depth, plan.RollCall)
+	}
+	switch depth {
+	case plan.PoolOnly:
+	case plan.Glance:
+		e.glance(ctx, &live, census)
+	case plan.RollCall, plan.Survey:
+		err = e.callRoll(ctx, &live, depth == plan.Survey && (!in.Drain.Skip || in.Action == plan.Update || in.Action == plan.Upgrade))
+	}
+	return live, err
+}
+
+// glance finds the pool's nodes by its hint. Only when some machine has none is
+// the cloud asked which, within the same short time.
+func (e *Engine) glance(ctx context.Context, live *plan.Live, census func() (fleet.Census, error)) {
+	ctx, cancel := context.WithTimeout(ctx, e.timing.Glance)
+	defer cancel()
+	var seen fleet.Census
+	seen, live.KubeErr = census()
+	live.Pending = seen.Pending
+	for _, node := range seen.NodesOf(live.Pool) {
+		live.Members = append(live.Members, pool.Member{Node: &node})
+	}
+	switch status := live.Pool.Status; {
+	case live.KubeErr != nil:
+	case len(live.Members) == 0 && pool.Or(status.Ready, 0) > 0:
+		live.KubeErr = errors.New("none of the pool's nodes is in the cluster that the kubeconfig points at")
+	case len(live.Members) < pool.Or(status.Existing, 0):
+		if roster, err := e.fleet.Join(ctx, live.Pool); err == nil && roster.KubeErr == nil {
+			live.Members = roster.Members
+		}
+	}
+}
+
+func wholeCluster(ref pool.Ref) bool { return ref.Name == pool.AllPools && ref.ID == "" }
+
+// standIn is for a ref that no pool answers to: a whole cluster, or one to be created.
+func (e *Engine) standIn(ref pool.Ref) pool.Pool {
+	account := e.fleet.Config().Accounts[ref.Account]
+	return pool.Pool{Ref: ref, Cloud: account.Cloud, Region: account.Region, FetchedAt: time.Now()}
+}
+
+// vacancy returns the pool to be created, once its name is seen to be free.
+func (e *Engine) vacancy(ctx context.Context, ref pool.Ref, ours bool) (pool.Pool, error) {
+	ref.ID = ""
+	p := e.standIn(ref)
+	cluster, err := e.fleet.Cluster(ctx, ref)
+	if err != nil {
+		return p, err
+	}
+	p.Region, p.Caps.Lock = cluster.Region, cmp.Or(cluster.Lock, "create/"+ref.Name)
+	if ours {
+		return p, nil
+	}
+	if cluster.NoCreate != "" {
+		return p, plan.Refusef("cannot create %s: %s", ref, pool.Clean(cluster.NoCreate))
+	}
+	pools, err := e.fleet.PoolsOf(ctx, ref)
+	if slices.ContainsFunc(pools, func(other pool.Pool) bool { return other.Ref.Name == ref.Name }) {
+		return p, plan.Refusef("%s exists already", ref)
+	}
+	return p, err
+}
+
+// callRoll joins machines to nodes and, for a survey, reads the cluster's pods beside that.
+func (e *Engine) callRoll(ctx context.Context, live *plan.Live, survey bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ref, pools := live.Pool.Ref, []pool.Pool{live.Pool}
+	snapshot := func() (workload.Snapshot, error) { return workload.Snapshot{}, nil }
+	if survey && !live.Pool.Caps.NoKubernetes {
+		snapshot = background(func() (workload.Snapshot, error) {
+			return onCluster(ctx, e, ref, (*kube.Client).Snapshot)
+		})
+	}
+	if wholeCluster(ref) {
+		var err error
+		if pools, err = e.fleet.PoolsOf(ctx, ref); err != nil || len(pools) == 0 {
+			return err
+		}
+	}
+	rosters, err := e.fleet.JoinAll(ctx, pools)
+	if err != nil {
+		return err
+	}
+	if wholeCluster(ref) {
+		// One pool whose machines never joined says nothing against the cluster.
+		live.KubeErr = rosters[0].KubeErr
+		for i, roster := range rosters {
+			live.Pools = append(live.Pools, plan.PoolMembers{Pool: pools[i], Members: roster.Members})
+			if slices.ContainsFunc(roster.Members, func(m pool.Member) bool { return m.Node != nil }) {
+				live.KubeErr = nil
+			}
+		}
+	} else {
+		live.Members, live.KubeErr = rosters[0].Members, rosters[0].KubeErr
+	}
+	if live.KubeErr == nil {
+		live.Snapshot, live.KubeErr = snapshot()
+	}
+	return nil
+}
+
+// onCluster makes one call to the cluster that holds ref, and returns when ctx ends at the latest.
+func onCluster[T any](ctx context.Context, e *Engine, ref pool.Ref, call func(*kube.Client, context.Context) (T, error)) (T, error) {
+	return fleet.Within(ctx, func(ctx context.Context) (none T, err error) {
+		client, err := e.fleet.Kube(ctx, ref)
+		if err != nil {
+			return none, err
+		}
+		return call(client, ctx)
+	})
+}
