@@ -176,7 +176,7 @@ func TestASecretIsNeverSentEmptyOrAsAPlaceholder(t *testing.T) {
 	script := base64.StdEncoding.EncodeToString([]byte("echo again"))
 	fromFile := []string{"update", web, "--secret-file", "ack.node.user_data=" + o.write("script", script+"\r\n"), "--yes"}
 	o.refuseWrites("hangzhou", func() { o.run(fromFile...).exits(1) })
-	o.run("ops", "resume", o.operations()[0].ID, "--yes").exits(0, "set ack.node.user_data again")
+	o.run("ops", "resume", o.operations()[0].ID, "--yes").exits(3, "set ack.node.user_data again")
 	terminal := o.terminal("update", web, "--secret", "ack.node.user_data")
 	terminal.Await("not shown")
 	terminal.Type(term.Enter)
