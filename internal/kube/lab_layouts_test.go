@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,22 +29,46 @@ const (
 
 var layoutZones = []string{"a", "b", "c"}
 
-// docs/drains.md describes this test's method and gives its figure.
+const layouts = 50
+
+// mix is a family of layouts. docs/drains.md describes both, and gives their figures.
+type mix struct {
+	// leastFill and mostFill bound the share of the cluster that is requested.
+	leastFill, mostFill float64
+	// split divides each pod's requests; a workload under no rule gets as many times the pods.
+	split int
+}
+
 func TestLabPreviewAgreesWithTheScheduler(t *testing.T) {
-	const layouts, mustAgree = 50, 48
+	const mustAgree = 48
+	if agreed, _ := compareWithScheduler(t, mix{0.2, 0.95, 2}); agreed < mustAgree {
+		t.Errorf("want at least %d to agree", mustAgree)
+	}
+}
+
+// Among large pods the scheduler's own verdict often depends on the order in
+// which they reach it. No estimate can always agree there, but it can say so.
+func TestLabPreviewOwnsUpToCloseCalls(t *testing.T) {
+	const mayMissUnwarned = 2
+	if _, unwarned := compareWithScheduler(t, mix{0.3, 0.75, 1}); unwarned > mayMissUnwarned {
+		t.Errorf("want at most %d disagreements without a warning", mayMissUnwarned)
+	}
+}
+
+func compareWithScheduler(t *testing.T, m mix) (agreed, unwarned int) {
 	lab, client := openLab(t)
 	for i := range lanes * layoutNodes {
 		lab.Join(layoutMachine(i/layoutNodes, i%layoutNodes))
 	}
 	lab.AwaitNodes()
 
-	var agreed, tooFull int
+	var tooFull, closeCalls int
 	for first := 0; first < layouts; first += lanes {
 		var workloads []kubelab.Workload
 		var leaving [lanes][]string
 		for lane := range lanes {
 			random := rand.New(rand.NewPCG(uint64(first+lane), 0))
-			workloads = append(workloads, randomWorkloads(random, first+lane)...)
+			workloads = append(workloads, m.workloads(random, first+lane)...)
 			for _, i := range random.Perm(layoutNodes)[:1+random.IntN(2)] {
 				leaving[lane] = append(leaving[lane], layoutMachine(lane, i).NodeName)
 			}
@@ -62,11 +87,18 @@ func TestLabPreviewAgreesWithTheScheduler(t *testing.T) {
 				verdict = fit.TooFull
 				tooFull++
 			}
+			warned := slices.ContainsFunc(preview.Unmodelled, func(text string) bool { return strings.Contains(text, "room is tight") })
+			if warned {
+				closeCalls++
+			}
 			if verdict == preview.Verdict {
 				agreed++
-			} else {
-				t.Logf("seed %d: the preview said %q, the scheduler %q; unmodelled: %v", first+lane, preview.Verdict, verdict, preview.Unmodelled)
+				continue
 			}
+			if !warned {
+				unwarned++
+			}
+			t.Logf("seed %d: the preview said %q, the scheduler %q; unmodelled: %v", first+lane, preview.Verdict, verdict, preview.Unmodelled)
 		}
 
 		lab.Clear()
@@ -74,13 +106,11 @@ func TestLabPreviewAgreesWithTheScheduler(t *testing.T) {
 			check(t, client.SetCordon(t.Context(), ref, false))
 		}
 	}
-	t.Logf("agreed on %d of %d layouts; the scheduler found %d too full", agreed, layouts, tooFull)
-	if agreed < mustAgree {
-		t.Errorf("want at least %d to agree", mustAgree)
-	}
+	t.Logf("agreed on %d of %d layouts; %d were too full, %d called close, and %d missed without that warning", agreed, layouts, tooFull, closeCalls, unwarned)
 	if tooFull < layouts*3/10 || tooFull > layouts*7/10 {
 		t.Error("want about half of the layouts to be too full")
 	}
+	return agreed, unwarned
 }
 
 func layoutMachine(lane, i int) sim.Machine {
@@ -97,9 +127,9 @@ func layoutMachine(lane, i int) sim.Machine {
 	return machine
 }
 
-// randomWorkloads asks for 30 to 75% of the cluster's CPU or memory, half of it under some rule.
-func randomWorkloads(random *rand.Rand, seed int) (workloads []kubelab.Workload) {
-	fill := 0.3 + 0.45*random.Float64()
+// workloads asks for a share of the cluster's CPU or memory, half of them under some rule.
+func (m mix) workloads(random *rand.Rand, seed int) (workloads []kubelab.Workload) {
+	fill := m.leastFill + (m.mostFill-m.leastFill)*random.Float64()
 	var cpu, memory float64
 	for max(cpu/kubelab.NodeMilliCPU, memory/kubelab.NodeMemoryMiB) < fill*layoutNodes {
 		w := kubelab.Workload{
@@ -108,7 +138,11 @@ func randomWorkloads(random *rand.Rand, seed int) (workloads []kubelab.Workload)
 			Name:        fmt.Sprintf("s%d-w%d", seed, len(workloads)),
 			Replicas:    1 + random.IntN(4), MilliCPU: 250 * (2 + random.Int64N(9)), MemoryMiB: 1024 * (1 + random.Int64N(10)),
 		}
-		rule, zone := random.IntN(12), layoutZones[random.IntN(len(layoutZones))]
+		rule, zone := random.IntN(2*kindsOfRule), layoutZones[random.IntN(len(layoutZones))]
+		w.MilliCPU, w.MemoryMiB = w.MilliCPU/int64(m.split), w.MemoryMiB/int64(m.split)
+		if rule >= kindsOfRule {
+			w.Replicas *= m.split
+		}
 		w.Edit = func(p *corev1.PodTemplateSpec) { addRule(p, rule, zone) }
 		cpu += float64(w.MilliCPU * int64(w.Replicas))
 		memory += float64(w.MemoryMiB * int64(w.Replicas))
@@ -116,6 +150,8 @@ func randomWorkloads(random *rand.Rand, seed int) (workloads []kubelab.Workload)
 	}
 	return workloads
 }
+
+const kindsOfRule = 6
 
 func addRule(p *corev1.PodTemplateSpec, rule int, zone string) {
 	twins := &metav1.LabelSelector{MatchLabels: p.Labels}
