@@ -81,7 +81,7 @@ var operationColumns = []column[ops.Operation]{
 	{"STATE", always, func(o ops.Operation) string { return string(o.State) }},
 	{"AGE", always, func(o ops.Operation) string { return age(o.StartedAt) }},
 	{"WHO", ifWide, func(o ops.Operation) string { return o.Who }},
-	{"WHAT", always, ops.Operation.Summary},
+	{"WHAT", ifRoom, ops.Operation.Summary},
 	{"REASON", ifWide, func(o ops.Operation) string { return o.Reason }},
 	{"STATUS", ifWide, ops.Operation.Status},
 }

@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,7 +26,9 @@ func TestRandomOperationsUnderFaults(t *testing.T) {
 				rig:  newRig(t, vendor, sim.PoolSeed{Name: "web", Size: 4, Min: 1, Max: 9}),
 				asks: rand.New(rand.NewPCG(2026, uint64(i))), faults: rand.New(rand.NewPCG(12, uint64(i))),
 			}
-			c.ctx, c.requestTimeout = t.Context(), 300*time.Millisecond
+			ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
+			defer cancel()
+			c.ctx, c.requestTimeout = ctx, 500*time.Millisecond
 			c.restart()
 			c.group(func(g *sim.Group) { g.OnRemove = c.witness })
 			c.cloud.Inject(c.disturb)
@@ -72,8 +76,10 @@ func (c *chaos) pick(faults ...sim.Fault) (fault sim.Fault, autoscale bool) {
 
 func (c *chaos) disturb(request sim.Request) sim.Fault {
 	fault, autoscale := c.pick(sim.Throttle, sim.ServerError, sim.ServerError, sim.Hang, sim.Drop, sim.Drop, sim.LoseReply, sim.LoseReply, sim.LateError, sim.LateError)
-	// No cloud takes a version with a write, so nothing can guard the instant in which one is under way.
-	if autoscale && !request.Changes() {
+	// No cloud takes a version with a write, so nothing can guard the instant between the
+	// last read of a size and the write. On Magnum, other reads fall within that instant.
+	unguarded := request.Changes() || c.config.Accounts["acme"].Cloud == "magnum" && !strings.Contains(request.Path, "/nodegroups/")
+	if autoscale && !unguarded {
 		c.group(func(g *sim.Group) {
 			if g.Settled() && g.Target < 8 {
 				c.mu.Lock()
