@@ -1,10 +1,6 @@
 package main
 
-import (
-	"fmt"
-
-	"example.com/poolctl/test/term"
-)
+import "fmt"
 
 // cost is what one journey through the dashboard takes.
 type cost struct {
@@ -60,7 +56,7 @@ func growthWithNodes(b *bench) []result {
 			journey := func(b *bench, preview bool) cost {
 				cmd := b.poolctl(demo)
 				screen, _ := b.open(cmd, demoRow)
-				took := b.timeKey(screen, term.Enter, fmt.Sprintf(`Nodes %d\b`, nodes))
+				took := b.openPool(screen, fmt.Sprintf(`Nodes %d\b`, nodes))
 				if preview {
 					marked := max(nodes/10, 1)
 					for range marked {

@@ -16,6 +16,9 @@ const (
 	labNode = `node-batch-\d{4} `
 )
 
+// restOfFrame is ample for a frame to arrive whole once part of it has.
+const restOfFrame = 50 * time.Millisecond
+
 // open starts a program at 80x24, and times it until the screen matches a pattern.
 func (b *bench) open(cmd *exec.Cmd, pattern string) (*term.Terminal, seconds) {
 	began := time.Now()
@@ -78,8 +81,7 @@ func idleCost(b *bench) []result {
 
 	cmd := b.poolctl(c.asFleet())
 	screen, _ := b.open(cmd, labPool)
-	screen.Type(term.Enter)
-	screen.AwaitMatch(labNode)
+	b.openPool(screen, labNode)
 	ours := b.atRest(cmd, time.Minute)
 	return []result{
 		atMost("peak memory, 1,000 nodes and 10,000 pods, one pool open", ours.peak,
@@ -99,7 +101,7 @@ func cursorMove(b *bench) []result {
 		before, was := screen.Bytes(), screen.AwaitMatch(selection)[1]
 		screen.Type(term.Down)
 		screen.Until("the cursor to move", func(string) bool { return screen.AwaitMatch(selection)[1] != was })
-		b.sleep(50 * time.Millisecond) // for the rest of the frame
+		b.sleep(restOfFrame)
 		costs[i] = screen.Bytes() - before
 	}
 	return []result{{
@@ -165,4 +167,14 @@ func (b *bench) timeKey(screen *term.Terminal, key, pattern string) seconds {
 	screen.Type(key)
 	screen.AwaitMatch(pattern)
 	return since(began)
+}
+
+// openPool times Enter until the pool's nodes match a pattern. Their pods must have been read too.
+func (b *bench) openPool(screen *term.Terminal, pattern string) seconds {
+	took := b.timeKey(screen, term.Enter, pattern)
+	b.sleep(restOfFrame)
+	if shown := screen.Screen(); strings.Contains(shown, "no Kubernetes view") {
+		b.Fatalf("the pool opened without its pods:\n%s", shown)
+	}
+	return took
 }
