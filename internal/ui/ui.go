@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"example.com/poolctl/internal/fleet"
@@ -33,6 +34,11 @@ type Options struct {
 
 // Run shows the dashboard until the user quits, the terminal hangs up or ctx ends.
 func Run(ctx context.Context, o Options) error {
+	// Go runs goroutines in turn, so a key would wait behind a refresh's. With
+	// threads to spare the kernel decides, and it favours one that has slept.
+	const spareThreads = 6
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
+	defer runtime.SetDefaultGOMAXPROCS()
 	return show(ctx, o.Getenv, func(sh *shell) { openDashboard(sh, o) })
 }
 

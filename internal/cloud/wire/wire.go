@@ -9,6 +9,7 @@
 package wire
 
 import (
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -28,10 +29,16 @@ func placeOf(f pool.Field) (place, bool) {
 	return place{path, has("pairs"), has("quoted"), has("one")}, path != "" && path != "-"
 }
 
+// decoders leaves a core free. Decoding is most of a large fleet's refresh, and
+// the dashboard's keys would queue behind every cluster that has answered.
+var decoders = make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1))
+
 // Decode reads a cloud's document of one pool. Secrets are never read. Null,
 // empty text and values of an unexpected type are unset; quoted numbers and
 // switches are understood.
 func Decode(cloud string, document []byte) pool.Spec {
+	decoders <- struct{}{}
+	defer func() { <-decoders }()
 	var spec pool.Spec
 	root := objects{"": gjson.ParseBytes(document)}
 	for _, f := range pool.Fields(cloud) {
