@@ -17,6 +17,11 @@ func (b *builder) followInFlight() {
 	s.Text = strings.TrimSuffix(s.Text, alreadySent) + alreadySent
 	b.step(s)
 	b.project(*s.Write)
+	// A cloud may go on counting machines whose nodes have already left.
+	if c, ok := s.Write.Change(pool.PathDesired); ok && s.Write.Verb == pool.Remove {
+		left, _ := pool.As[int](c.To)
+		b.pool.Status.Existing = new(min(left, pool.Or(b.pool.Status.Existing, left)))
+	}
 	b.reach.Least, b.reach.Most = nil, nil // no guard can call it back
 }
 
