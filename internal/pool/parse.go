@@ -66,6 +66,10 @@ func (f Field) Accept(v Value) (Value, error) {
 	if err != nil {
 		return Unset, err
 	}
+	// No path could name such an entry, so it could never be shown, checked or removed.
+	if entries, _ := As[map[string]Value](v); f.Kind == Map && entries[""] != Unset {
+		return Unset, errors.New("has an entry without a key")
+	}
 	if _, isEntry := f.MapKey(); v == `""` && !isEntry {
 		return Unset, nil
 	}
