@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
@@ -100,6 +101,34 @@ func TestASecondNameForAnAccountPassesNoGuard(t *testing.T) {
 	r.restart()
 	_, err := r.Start(r.ctx, p, agree(p), nil)
 	wantRefusal(t, err, "same account as twin")
+}
+
+func TestAGuardFollowsItsPoolIntoAnotherKindOfAccount(t *testing.T) {
+	eachCloud(t, web, func(t *testing.T, r *rig) {
+		access := r.config.Accounts["acme"].Clusters["prod"]
+		r.config.Accounts["k8s"] = config.Account{Cloud: config.Kubernetes, Kubeconfig: access.Kubeconfig, Context: access.Context}
+		r.restart()
+		view := r.fleet.Refresh(r.ctx)
+		pools := view.Accounts[1].Pools
+		i := slices.IndexFunc(pools, func(p pool.Pool) bool { return slices.Contains(p.Status.Nodes, r.nodes()[0]) })
+		if i < 0 {
+			t.Fatalf("no pool has the node: %+v", view)
+		}
+		byLabel := pools[i].Ref
+		for match, asked := range map[string]pool.Ref{"acme/prod/web": byLabel, byLabel.String(): r.ref} {
+			r.config.Guards = nil
+			r.guard(pool.Guard{Match: match, TypeName: true})
+			if p := must(r.Prepare(r.ctx, asked, on(plan.Drain)))(t); !needs(p, plan.GuardName) {
+				t.Errorf("under a guard on %s, draining %s needs only %v", match, asked, p.Needs)
+			}
+		}
+		r.config.Guards = nil
+		r.guard(pool.Guard{Match: "acme/prod/spare", TypeName: true})
+		spansBoth := len(pools[i].Status.Nodes) > web.Size // Spot's groups share a GKE pool
+		if p := must(r.Prepare(r.ctx, byLabel, on(plan.Drain)))(t); needs(p, plan.GuardName) != spansBoth {
+			t.Errorf("under a guard on the spare pool, draining %v needs %v", pools[i].Status.Nodes, p.Needs)
+		}
+	})
 }
 
 func TestAResumeNeverUndoesARescue(t *testing.T) {

@@ -41,10 +41,11 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 	}
 	estimate, cancel := context.WithTimeout(ctx, e.timing.Estimate)
 	defer cancel()
-	p, err := plan.Make(estimate, in, live, e.guards(ref.Account), adapter)
+	p, err := plan.Make(estimate, in, live, adapter)
 	if err != nil || p.Empty() {
 		return p, err
 	}
+	e.applyGuards(&p)
 	if err := e.checkPermissions(ctx, p); err != nil {
 		return plan.Plan{}, err
 	}
@@ -54,6 +55,22 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 	announced, _ := colleagues() // advisory: a cluster that will not tell is no obstacle
 	e.addCompany(&p, announced)
 	return p, nil
+}
+
+// applyGuards adds what the guards demand, under any name that the config has for the pools.
+func (e *Engine) applyGuards(p *plan.Plan) {
+	guards := e.fleet.Config().Guards
+	if len(guards) == 0 {
+		return
+	}
+	refs := make([]pool.Ref, len(p.Reach))
+	for i, reach := range p.Reach {
+		refs[i] = reach.Ref
+	}
+	for i, aliases := range e.fleet.Aliases(refs) {
+		p.Reach[i].Aliases = aliases
+	}
+	p.Needs = append(p.Needs, plan.GuardNeeds(*p, guards)...)
 }
 
 // background starts fn now, and returns a way to wait for its result.

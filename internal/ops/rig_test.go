@@ -14,6 +14,7 @@ import (
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/cloud/ack"
 	"example.com/poolctl/internal/cloud/cce"
+	"example.com/poolctl/internal/cloud/kubernetes"
 	"example.com/poolctl/internal/cloud/magnum"
 	"example.com/poolctl/internal/cloud/spot"
 	"example.com/poolctl/internal/config"
@@ -30,7 +31,7 @@ import (
 )
 
 var (
-	openers = map[string]cloud.Opener{"ack": ack.Open, "cce": cce.Open, "magnum": magnum.Open, "spot": spot.Open}
+	openers = map[string]cloud.Opener{"ack": ack.Open, "cce": cce.Open, "magnum": magnum.Open, "spot": spot.Open, "kubernetes": kubernetes.Open}
 	vendors = map[string]func(*sim.World) sim.Vendor{
 		"ack": acksim.New, "cce": ccesim.New, "magnum": magnumsim.New, "spot": spotsim.New,
 		"otc": ccesim.NewOTC,
@@ -73,7 +74,7 @@ func newRig(t *testing.T, vendor string, seed sim.PoolSeed) *rig {
 
 func newRigOn(t *testing.T, vendor string, seed sim.PoolSeed, cluster sim.Kubernetes, kubeContext string) *rig {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // only so that a hang says where
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx, dir: t.TempDir(), requestTimeout: time.Minute, cloud: sim.Start(sim.Quick, vendors[vendor])}
 	t.Cleanup(r.cloud.Close)

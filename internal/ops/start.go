@@ -84,7 +84,7 @@ func (e *Engine) admit(p plan.Plan, consent plan.Consent) error {
 	if err := e.Locked(p.Ref); err != nil {
 		return err
 	}
-	for _, twin := range e.twins(p.Ref.Account) {
+	for _, twin := range e.fleet.Twins(p.Ref.Account) {
 		if e.Locked(pool.Ref{Account: twin}) != nil {
 			return plan.Refusef("%s is the same account as %s, which is read-only in the config", p.Ref.Account, twin)
 		}
@@ -92,7 +92,7 @@ func (e *Engine) admit(p plan.Plan, consent plan.Consent) error {
 	if p.Empty() {
 		return plan.Refusef("there is nothing to do")
 	}
-	needs := slices.Concat(p.Needs, plan.GuardNeeds(p, e.guards(p.Ref.Account)))
+	needs := slices.Concat(p.Needs, plan.GuardNeeds(p, e.fleet.Config().Guards))
 	var lines []string
 	for _, need := range consent.Unmet(needs) {
 		if line := need.Text + "; " + remedy(need); !slices.Contains(lines, line) {

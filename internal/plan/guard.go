@@ -18,7 +18,7 @@ func GuardNeeds(p Plan, guards []pool.Guard) []Need {
 	}
 	for _, reach := range p.Reach {
 		for _, g := range guards {
-			if !g.Covers(reach.Ref) {
+			if !g.Covers(reach.Ref) && !slices.ContainsFunc(reach.Aliases, g.Covers) {
 				continue
 			}
 			if g.TypeName && !p.Rescue || reach.Renamed {

@@ -12,7 +12,7 @@ import (
 
 // Make plans an intent. ctx bounds only the estimate of where pods will fit.
 // The error is a *Refusal, a *Mistake or pool.Problems.
-func Make(ctx context.Context, in Intent, live Live, guards []pool.Guard, reviewer pool.Reviewer) (Plan, error) {
+func Make(ctx context.Context, in Intent, live Live, reviewer pool.Reviewer) (Plan, error) {
 	b := newBuilder(ctx, in, live, reviewer)
 	if err := cmp.Or(in.validate(), b.possible(), b.checkOptions()); err != nil {
 		return Plan{}, err
@@ -33,7 +33,6 @@ func Make(ctx context.Context, in Intent, live Live, guards []pool.Guard, review
 	}
 	b.liftInherited()
 	b.sumUp()
-	b.plan.Needs = append(b.plan.Needs, GuardNeeds(b.plan, guards)...)
 	return b.plan, nil
 }
 

@@ -86,6 +86,8 @@ func (b *Baseline) Holds() func(pool.Member) bool {
 // Reach is one pool that a plan touches, and how far it moves its size.
 type Reach struct {
 	Ref pool.Ref `json:"ref"`
+	// Aliases are other accounts' names for its machines, whose guards hold too.
+	Aliases []pool.Ref `json:"aliases,omitempty"`
 	// Lock is empty when the plan takes none.
 	Lock string `json:"lock,omitempty"`
 	// Least and Most are set where the plan lowers or raises the size or a bound.

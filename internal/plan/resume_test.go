@@ -18,7 +18,7 @@ func TestMachinesAlreadyBeingRemovedNeedNoConsent(t *testing.T) {
 	live.Pool.Spec.Size.Desired, live.KubeErr = new(0), errors.New("none of the pool's machines is a node there")
 	live.Resume = &Resume{InFlight: &Step{Kind: StepCloud, Verb: "remove", Write: &removal}}
 
-	p, err := Make(t.Context(), Intent{Action: Delete}, live, nil, plainCloud{})
+	p, err := Make(t.Context(), Intent{Action: Delete}, live, plainCloud{})
 	if got, want := sketch(p), "remove desired=0; delete; needs type-name"; err != nil || got != want {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}

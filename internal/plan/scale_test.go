@@ -75,7 +75,7 @@ func TestScalePlans(t *testing.T) {
 		{auto, Intent{Max: new(5)}, "update max=5", false},
 	} {
 		c.in.Action = Scale
-		p, err := Make(t.Context(), c.in, c.live, nil, plainCloud{})
+		p, err := Make(t.Context(), c.in, c.live, plainCloud{})
 		if got := sketch(p); err != nil || got != c.want || p.Rescue != c.rescue {
 			t.Errorf("%s by %q:\n got %s (rescue: %t) %v\nwant %s", pool.ValueOf(c.in), c.live.Pool.Caps.SizeBy, got, p.Rescue, err, c.want)
 		}
@@ -111,7 +111,7 @@ func TestEveryStepKeepsTheSizeWithinTheBounds(t *testing.T) {
 		if random.IntN(3) == 0 {
 			in = Intent{Action: Roll, MaxSurge: maybe(), MaxUnavailable: maybe()}
 		}
-		p, err := Make(t.Context(), in, live, nil, plainCloud{})
+		p, err := Make(t.Context(), in, live, plainCloud{})
 		if errors.As(err, new(*Mistake)) {
 			continue
 		}
@@ -152,7 +152,8 @@ func TestGuardsSlowAllButARescue(t *testing.T) {
 		{Intent{Action: Attach, Instances: []string{"a", "b", "c"}}, []NeedKind{GuardName, GuardSize}},
 		{Intent{Action: Delete}, []NeedKind{TypeName, GuardName, GuardSize}},
 	} {
-		p, err := Make(t.Context(), c.in, liveOf(4, 0, 8, pool.ByDesired), guards, plainCloud{})
+		p, err := Make(t.Context(), c.in, liveOf(4, 0, 8, pool.ByDesired), plainCloud{})
+		p.Needs = append(p.Needs, GuardNeeds(p, guards)...)
 		var got []NeedKind
 		for _, need := range p.Needs {
 			got = append(got, need.Kind)
