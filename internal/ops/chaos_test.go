@@ -1,8 +1,9 @@
 package ops
 
 import (
-	"context"
+	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,7 +14,10 @@ import (
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/kubesim"
 )
+
+var chaosSeed = flag.Uint64("chaos-seed", 2026, "the seed of TestRandomOperationsUnderFaults")
 
 // TestRandomOperationsUnderFaults runs 200 operations, 50 on each cloud, while
 // one request in five fails and an autoscaler moves the size. The seed fixes
@@ -24,12 +28,11 @@ func TestRandomOperationsUnderFaults(t *testing.T) {
 			t.Parallel()
 			c := &chaos{
 				rig:  newRig(t, vendor, sim.PoolSeed{Name: "web", Size: 4, Min: 1, Max: 9}),
-				asks: rand.New(rand.NewPCG(2026, uint64(i))), faults: rand.New(rand.NewPCG(12, uint64(i))),
+				asks: rand.New(rand.NewPCG(*chaosSeed, uint64(i))), faults: rand.New(rand.NewPCG(uint64(i), *chaosSeed)),
+				unforeseen: map[string]sighting{},
 			}
-			ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
-			defer cancel()
-			c.ctx, c.requestTimeout = ctx, 500*time.Millisecond
-			c.restart()
+			c.requestTimeout = 500 * time.Millisecond
+			c.hasty = c.newEngine(nil)
 			c.group(func(g *sim.Group) { g.OnRemove = c.witness })
 			c.cloud.Inject(c.disturb)
 			c.cluster.Inject(c.disturbCluster)
@@ -51,16 +54,33 @@ func TestRandomOperationsUnderFaults(t *testing.T) {
 
 type chaos struct {
 	*rig
-	asks *rand.Rand
+	// hasty gives up on a hanging request soon. The rig's own engine only looks, when no fault is set.
+	hasty *Engine
+	asks  *rand.Rand
 
 	mu     sync.Mutex
 	faults *rand.Rand
 	calm   bool
 	// What happened during the present operation, by the simulator's account.
 	autoscaled bool
-	undrained  []string
-	removed    []string
+	removed    []removal
+	// No cloud takes a version with a write, so the cloud may end a machine that the
+	// autoscaler added after the last read before it. Those are the unforeseen ones:
+	// a machine stops being one when the pool has been read, and then a write arrives.
+	unforeseen map[string]sighting
 }
+
+type removal struct {
+	sim.Machine
+	drained bool
+}
+
+type sighting int
+
+const (
+	unread sighting = iota
+	read
+)
 
 func (c *chaos) pick(faults ...sim.Fault) (fault sim.Fault, autoscale bool) {
 	c.mu.Lock()
@@ -71,24 +91,27 @@ func (c *chaos) pick(faults ...sim.Fault) (fault sim.Fault, autoscale bool) {
 	if c.faults.IntN(5) == 0 {
 		fault = faults[c.faults.IntN(len(faults))]
 	}
-	return fault, c.faults.IntN(150) == 0
+	return fault, c.faults.IntN(30) == 0
 }
 
 func (c *chaos) disturb(request sim.Request) sim.Fault {
 	fault, autoscale := c.pick(sim.Throttle, sim.ServerError, sim.ServerError, sim.Hang, sim.Drop, sim.Drop, sim.LoseReply, sim.LoseReply, sim.LateError, sim.LateError)
-	// No cloud takes a version with a write, so nothing can guard the instant between the
-	// last read of a size and the write. On Magnum, other reads fall within that instant.
-	unguarded := request.Changes() || c.config.Accounts["acme"].Cloud == "magnum" && !strings.Contains(request.Path, "/nodegroups/")
-	if autoscale && !unguarded {
-		c.group(func(g *sim.Group) {
-			if g.Settled() && g.Target < 8 {
-				c.mu.Lock()
-				c.autoscaled = true
-				c.mu.Unlock()
-				g.Resize(g.Target + 1)
+	c.group(func(g *sim.Group) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if request.Changes() {
+			maps.DeleteFunc(c.unforeseen, func(_ string, s sighting) bool { return s == read })
+		}
+		if autoscale && g.Settled() && !g.Short() && g.Target < 8 {
+			g.Resize(g.Target + 1)
+			c.autoscaled, c.unforeseen[g.Machines[len(g.Machines)-1].NodeName] = true, unread
+		}
+		if fault == sim.NoFault && !request.Changes() && strings.HasSuffix(request.Path, "/"+c.ref.ID) {
+			for name := range c.unforeseen {
+				c.unforeseen[name] = read
 			}
-		})
-	}
+		}
+	})
 	return fault
 }
 
@@ -102,8 +125,8 @@ func (c *chaos) witness(m sim.Machine) {
 	drained := !joined || node.Cordoned && c.cluster.Drained(m.NodeName)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.removed = append(c.removed, m.NodeName); !drained {
-		c.undrained = append(c.undrained, m.NodeName)
+	if _, excused := c.unforeseen[m.NodeName]; !excused {
+		c.removed = append(c.removed, removal{m, drained})
 	}
 }
 
@@ -140,20 +163,26 @@ func (c *chaos) intent(n int) (in plan.Intent) {
 	return in
 }
 
+// outset is the pool before an operation.
+type outset struct {
+	size  int
+	nodes []kubesim.Node
+}
+
 // play runs one operation and holds its word against the simulator's.
 func (c *chaos) play(n int) (Operation, bool) {
 	c.awaitSettled()
-	p, err := c.Prepare(c.ctx, c.ref, c.intent(n))
+	before := outset{nodes: c.cluster.Nodes()}
+	p, err := c.hasty.Prepare(c.ctx, c.ref, c.intent(n))
 	if err != nil || p.Empty() {
 		return Operation{}, false
 	}
-	var before int
 	c.group(func(g *sim.Group) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		before, c.autoscaled, c.undrained, c.removed = g.Target, false, nil, nil
+		before.size, c.autoscaled, c.removed = g.Target, false, nil
 	})
-	id, err := c.Start(c.ctx, p, agree(p), nil)
+	id, err := c.hasty.Start(c.ctx, p, agree(p), nil)
 	if err != nil {
 		return Operation{}, false
 	}
@@ -162,7 +191,7 @@ func (c *chaos) play(n int) (Operation, bool) {
 	return op, true
 }
 
-func (c *chaos) judge(op Operation, before int) {
+func (c *chaos) judge(op Operation, before outset) {
 	p, live, nodes := op.Plan, c.live(), c.nodes()
 	var target int
 	c.group(func(g *sim.Group) { target = g.Target })
@@ -172,17 +201,23 @@ func (c *chaos) judge(op Operation, before int) {
 		c.t.Errorf("%s: %s\n%s", op.Summary(), fmt.Sprintf(format, args...), story(op))
 	}
 
-	if len(c.undrained) > 0 && !p.Intent.Drain.Skip {
-		fail("%v went undrained", c.undrained)
+	for _, m := range c.removed {
+		// One that was planned without a node may join in the instant between its last check and its end.
+		hadNode := slices.ContainsFunc(before.nodes, func(n kubesim.Node) bool { return n.Name == m.NodeName }) ||
+			slices.Contains(plan.NodeNames(p.Nodes()), m.NodeName)
+		switch {
+		case p.Intent.Drain.Skip:
+		case !slices.Contains(p.Intent.Nodes.Chosen, m.ID):
+			fail("%s went, but the plan named %v", m.NodeName, p.Intent.Nodes.Names)
+		case hadNode && !m.drained:
+			fail("%s went undrained", m.NodeName)
+		}
 	}
-	if !p.Intent.Drain.Skip && slices.ContainsFunc(c.removed, func(name string) bool { return !slices.Contains(p.Intent.Nodes.Names, name) }) {
-		fail("%v went, but the plan named %v", c.removed, p.Intent.Nodes.Names)
-	}
-	least, most := pool.Or(p.Reach[0].Least, before), pool.Or(p.Reach[0].Most, before)
+	least, most := pool.Or(p.Reach[0].Least, before.size), pool.Or(p.Reach[0].Most, before.size)
 	if p.Intent.Replace {
 		least-- // some clouds replace by shrinking first
 	}
-	if target < min(least, before) || target > max(most, before) && !c.autoscaled {
+	if target < min(least, before.size) || target > max(most, before.size) && !c.autoscaled {
 		fail("the size is %d, outside %d..%d", target, least, most)
 	}
 	if op.State != Succeeded {
