@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
@@ -128,9 +127,7 @@ func TestRollStopsAtACanaryThatIsNotReady(t *testing.T) {
 	r := newRig(t, "ack", auto)
 	old := r.nodes()
 	r.group(func(g *sim.Group) { g.Duds = 1 })
-	in := on(plan.Roll)
-	in.Timeout = 3 * time.Second
-	op := r.expect(r.run(r.plan(in)), Failed, "has not joined")
+	op := r.expect(r.timeOut(r.plan(on(plan.Roll)), "has not joined"), Failed, "has not joined")
 	if !slices.Equal(r.nodes()[:4], old) || len(r.cluster.Cordoned()) > 0 || len(op.Left.Held) != 4 {
 		t.Errorf("nodes %v, cordoned %v, left %q", r.nodes(), r.cluster.Cordoned(), op.Leftovers())
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
@@ -27,10 +26,10 @@ func TestABlockedDrainNamesTheBudgetAndWhatIsLeft(t *testing.T) {
 		node := r.nodes()[0]
 		r.block(node)
 		in := on(plan.Drain, node)
-		in.Timeout, in.Drain.UncordonOnFailure = 2*time.Second, putBack
+		in.Drain.UncordonOnFailure = putBack
 		p := r.plan(in)
 		wantNote(t, p, "shop/db")
-		op := r.expect(r.run(p), Failed, "budget shop/db")
+		op := r.expect(r.timeOut(p, "budget shop/db"), Failed, "budget shop/db")
 
 		want := []string{node}
 		if putBack {
@@ -122,6 +121,19 @@ func TestAMachineIsCheckedAgainJustBeforeItIsDeleted(t *testing.T) {
 	})
 	r.expect(r.run(p), Failed, "cordon")
 	r.wantSize(4)
+}
+
+func TestAMachineThatJoinsAfterThePlanIsNotDeletedUndrained(t *testing.T) {
+	r := newRig(t, "ack", web)
+	r.group(func(g *sim.Group) {
+		g.Duds = 1
+		g.Resize(5)
+	})
+	r.awaitSettled()
+	p := r.plan(scaleTo(4))
+	r.group(func(g *sim.Group) { g.Rejoin(g.Machines[4]) })
+	r.expect(r.run(p), Failed, "has joined the cluster since")
+	r.wantNothingSent()
 }
 
 func TestAVanishedMachineIsNotedAndNoOtherGoes(t *testing.T) {

@@ -56,6 +56,8 @@ type Engine struct {
 	launch   Launcher
 	timing   Timing
 	log      *slog.Logger
+	// deadline starts a step's clock; a test runs it out at the moment of its choice.
+	deadline func(context.Context, time.Duration, error) (context.Context, context.CancelFunc)
 
 	mu   sync.Mutex
 	read map[string]readJournal
@@ -66,7 +68,7 @@ func New(o Options) *Engine {
 	e := &Engine{
 		fleet: o.Fleet, store: o.Store, readOnly: o.ReadOnly, who: pool.Clean(o.Who), launch: o.Launcher,
 		timing: cmp.Or(o.Timing, DefaultTiming), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		read: map[string]readJournal{},
+		deadline: context.WithTimeoutCause, read: map[string]readJournal{},
 	}
 	if e.launch == nil {
 		e.launch = e.inProcess(context.Background(), func() {})

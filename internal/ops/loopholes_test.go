@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -52,8 +51,9 @@ func TestAResumeNeverTakesASuccessorForItsTarget(t *testing.T) {
 	var old sim.Machine
 	r.group(func(g *sim.Group) { old, g.Duds = *g.Machines[0], 1 })
 	in := on(plan.Remove, old.NodeName)
-	in.Replace, in.Drain.Skip, in.Timeout = true, true, 2*time.Second
-	op := r.expect(r.run(r.plan(in)), Failed, "unverified")
+	in.Replace, in.Drain.Skip = true, true
+	op := r.timeOut(r.plan(in), "0 of 1 Ready")
+	r.awaitSettled()
 	r.group(func(g *sim.Group) {
 		successor := g.Machines[len(g.Machines)-1]
 		successor.NodeName = old.NodeName
@@ -182,11 +182,9 @@ func TestALateJoinerIsNotTakenForANewNode(t *testing.T) {
 		g.Resize(5)
 	})
 	r.awaitSettled()
-	in := scaleTo(6)
-	in.Timeout = 2 * time.Second
-	p := r.plan(in)
+	p := r.plan(scaleTo(6))
 	r.group(func(g *sim.Group) { g.Rejoin(g.Machines[4]) })
-	r.expect(r.run(p), Failed, "0 of 1 Ready")
+	r.expect(r.timeOut(p, "0 of 1 Ready"), Failed, "0 of 1 Ready")
 }
 
 func TestARollKeepsWhatTheAutoscalerAdds(t *testing.T) {
@@ -274,7 +272,7 @@ func TestAnOperationCanAlwaysBeClosed(t *testing.T) {
 func TestAMachineBeingDeletedIsNeverUncordoned(t *testing.T) {
 	r := newRig(t, "ack", web)
 	in := on(plan.Remove, r.nodes()[0])
-	in.Timeout, in.Drain.UncordonOnFailure = 2*time.Second, true
+	in.Drain.UncordonOnFailure = true
 	p := r.plan(in)
 	var sent atomic.Bool
 	r.cloud.Inject(func(request sim.Request) sim.Fault {

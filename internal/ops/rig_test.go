@@ -203,6 +203,23 @@ func (r *rig) awaitStatus(id, text string) {
 	}
 }
 
+// timeOut runs a plan until its status line holds text, and has that step's time run out there.
+func (r *rig) timeOut(p plan.Plan, text string) Operation {
+	r.t.Helper()
+	timeUp, runOut := context.WithCancel(r.ctx)
+	defer runOut()
+	defer r.restart()
+	r.deadline = func(ctx context.Context, _ time.Duration, cause error) (context.Context, context.CancelFunc) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		context.AfterFunc(timeUp, func() { cancel(cause) })
+		return ctx, func() { cancel(nil) }
+	}
+	id := r.start(p)
+	r.awaitStatus(id, text)
+	runOut()
+	return r.expect(r.wait(id), Failed, "is unverified after")
+}
+
 func (r *rig) await(what string, condition func() bool) {
 	r.t.Helper()
 	for !condition() {

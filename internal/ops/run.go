@@ -86,7 +86,7 @@ func (r *run) perform(ctx context.Context, step plan.Step) error {
 		return context.Cause(ctx)
 	}
 	patience := cmp.Or(r.op.Plan.Intent.Timeout, plan.DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errTimeUp)
+	ctx, cancel := r.deadline(ctx, patience, errTimeUp)
 	defer cancel()
 	if err := r.record(record{Type: recordBegin, Text: headline(step)}); err != nil {
 		return err
