@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,8 @@ import (
 // plan, get consent, start, follow. It holds the flags that all of them share.
 type change struct {
 	*app
+	flags *pflag.FlagSet
+
 	dryRun, yes, detach bool
 	timeout             time.Duration
 	reason              string
@@ -34,7 +37,7 @@ type change struct {
 
 // newChange gives cmd the flags of a change, and those of the clouds' options for these verbs.
 func newChange(a *app, cmd *cobra.Command, verbs ...pool.Verb) *change {
-	c := &change{app: a, granted: map[plan.NeedKind]*bool{}, secrets: pool.Secrets{}}
+	c := &change{app: a, flags: cmd.Flags(), granted: map[plan.NeedKind]*bool{}, secrets: pool.Secrets{}}
 	fileUnder(cmd, changeFlags, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&c.dryRun, "dry-run", false, "print the plan and change nothing")
 		flags.BoolVarP(&c.yes, "yes", "y", false, "confirm what the command line says, and no more")
@@ -117,13 +120,9 @@ func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
 	if c.timeout > 0 {
 		p.Intent.Timeout = c.timeout
 	}
+	p.Needs = c.withOwnFlags(p.Needs)
 	if c.dryRun || p.Empty() {
-		if c.output == formatJSON {
-			return writeJSON(c.out, newPlanJSON(p))
-		}
-		writePlan(c.out, p)
-		writeNeeds(c.out, p, c.flagConsent())
-		return nil
+		return c.showOnly(s, p)
 	}
 	if err := s.engine.Locked(p.Ref); err != nil {
 		return err
@@ -140,8 +139,7 @@ func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	// A confirmed change goes ahead even if the link drops in this instant.
-	id, err := s.engine.Start(context.WithoutCancel(ctx), p, consent, c.secrets)
+	id, err := c.start(ctx, s, p, consent)
 	if err != nil {
 		return err
 	}
@@ -151,6 +149,41 @@ func (c *change) carryOut(ctx context.Context, s *session, p plan.Plan) error {
 	}
 	c.say("Operation %s has started; it goes on if you leave.", id)
 	return c.followToEnd(ctx, s, id)
+}
+
+// showOnly prints a plan that will not run. Only a dry run's is data: a script
+// that expects an operation's id on standard output must not get a plan there.
+func (c *change) showOnly(s *session, p plan.Plan) error {
+	switch {
+	case c.output == formatJSON:
+		return writeJSON(c.out, newPlanJSON(p))
+	case !c.dryRun:
+		writePlan(c.errOut, p)
+		return nil
+	}
+	writePlan(c.out, p)
+	for _, line := range c.flagConsent().Missing(p.Needs) {
+		writeParagraph(c.out, "? ", line)
+	}
+	if err := s.engine.Locked(p.Ref); err != nil && !p.Empty() {
+		writeParagraph(c.out, "? ", "This would be refused: "+err.Error())
+	}
+	return nil
+}
+
+// start hands the plan to a runner, even if the link drops in this instant.
+// Meanwhile it shows the operations that must stop first.
+func (c *change) start(ctx context.Context, s *session, p plan.Plan, consent plan.Consent) (string, error) {
+	waiting, started := context.WithCancel(ctx)
+	var shown sync.WaitGroup
+	defer shown.Wait()
+	defer started()
+	shown.Go(func() {
+		for _, id := range p.TakesOver {
+			c.followStop(waiting, s, id)
+		}
+	})
+	return s.engine.Start(context.WithoutCancel(ctx), p, consent, c.secrets)
 }
 
 func (a *app) printStarted(s *session, id string) error {

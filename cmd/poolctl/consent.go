@@ -23,6 +23,18 @@ func (c *change) flagConsent() plan.Consent {
 	return consent
 }
 
+// withOwnFlags drops any flag that this command lacks from what the needs
+// advise: apply and resume may move a bound, but have no flag to name it.
+func (c *change) withOwnFlags(needs []plan.Need) []plan.Need {
+	needs = slices.Clone(needs)
+	for i, need := range needs {
+		if name, _, _ := strings.Cut(strings.TrimPrefix(need.Flag, "--"), " "); c.flags.Lookup(name) == nil {
+			needs[i].Flag = ""
+		}
+	}
+	return needs
+}
+
 // consent gets the user's agreement to a plan that has been shown, or a refusal.
 func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error) {
 	consent := c.flagConsent()
@@ -33,21 +45,10 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 	if !c.yes {
 		missing = append(missing, "There is no terminal to confirm at; add --yes")
 	}
-	for _, need := range consent.Unmet(p.Needs) {
-		missing = append(missing, need.Text+"; "+howToMeet(p, need))
-	}
-	if missing != nil {
+	if missing = append(missing, consent.Missing(p.Needs)...); missing != nil {
 		return consent, plan.Refusef("nothing was changed\n%s", strings.Join(missing, "\n"))
 	}
 	return consent, nil
-}
-
-// howToMeet names only what the command in hand takes: a bound's flag is scale's alone.
-func howToMeet(p plan.Plan, need plan.Need) string {
-	if need.Flag != "" && (need.Kind != plan.MoveBound || p.Resumes == "") {
-		return "add " + need.Flag
-	}
-	return "confirm that at a terminal, without --yes"
 }
 
 // askConsent puts one question for each choice that the plan needs, and then

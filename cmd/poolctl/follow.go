@@ -31,8 +31,7 @@ func (a *app) followToEnd(ctx context.Context, s *session, id string) error {
 // follow prints an operation's progress, after the events already seen, until
 // it ends. When ctx ends first, only the following stops.
 func (a *app) follow(ctx context.Context, s *session, id string, seen int) (ops.Operation, error) {
-	progress := &progress{w: a.errOut, events: seen, live: isTerminal(a.errOut) && a.host.Getenv("TERM") != "dumb"}
-	progress.skipDead = a.commandLine("ops", "skip-dead-kubelets", id)
+	progress := a.newProgress(id, seen)
 	op, err := s.engine.Watch(ctx, id, progress.show)
 	if err != nil && ctx.Err() != nil {
 		a.say("")
@@ -45,6 +44,27 @@ func (a *app) follow(ctx context.Context, s *session, id string, seen int) (ops.
 		progress.show(op)
 	}
 	return op, err
+}
+
+// followStop shows an operation on its way to a stop, until that or the end of ctx.
+func (a *app) followStop(ctx context.Context, s *session, id string) {
+	a.say("Stopping %s at its next safe point.", id)
+	op, err := s.engine.Get(id)
+	if err != nil {
+		return // whoever waits for it says why
+	}
+	progress := a.newProgress(id, len(op.Events))
+	_, _ = s.engine.Watch(ctx, id, progress.show)
+	if op, err = s.engine.Get(id); err == nil {
+		progress.show(op)
+	}
+}
+
+func (a *app) newProgress(id string, seen int) *progress {
+	return &progress{
+		w: a.errOut, live: isTerminal(a.errOut) && a.host.Getenv("TERM") != "dumb",
+		skipDead: a.commandLine("ops", "skip-dead-kubelets", id), events: seen,
+	}
 }
 
 // progress prints each event once. What is being waited for is redrawn in

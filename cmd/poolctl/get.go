@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -23,20 +24,23 @@ and -o wide adds what changing each field does. Secrets are never printed.`,
 		Args:              between(1, 1),
 		Annotations:       map[string]string{extraFormat: string(formatTOML)},
 		ValidArgsFunction: a.completePool(nil),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			_, p, err := a.openPool(cmd.Context(), args[0])
-			switch {
-			case err != nil:
-				return err
-			case a.output == formatJSON:
-				return writeJSON(a.out, newPoolRow(p, false))
-			case a.output == formatTOML:
-				_, err = a.out.Write(specfile.Format(p))
-				return err
-			}
-			return writePool(a.out, p, a.output == formatWide)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.get(cmd.Context(), args[0]) },
 	}
+}
+
+func (a *app) get(ctx context.Context, arg string) error {
+	s, p, err := a.openPool(ctx, arg)
+	if err != nil {
+		return err
+	}
+	if a.output == formatTOML {
+		_, err = a.out.Write(specfile.Format(p))
+		return err
+	}
+	if p = s.fleet.Counted(ctx, p); a.output == formatJSON {
+		return writeJSON(a.out, newPoolRow(p, false))
+	}
+	return writePool(a.out, p, a.output == formatWide)
 }
 
 func writePool(w io.Writer, p pool.Pool, wide bool) error {

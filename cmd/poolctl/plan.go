@@ -81,10 +81,3 @@ func writeNotes(w io.Writer, notes []pool.Note) {
 		fmt.Fprintln(w)
 	}
 }
-
-// writeNeeds ends a dry run with what --yes alone would not cover.
-func writeNeeds(w io.Writer, p plan.Plan, given plan.Consent) {
-	for _, need := range given.Unmet(p.Needs) {
-		writeParagraph(w, "? ", need.Text+"; "+howToMeet(p, need))
-	}
-}

@@ -19,6 +19,7 @@ that is possible. It then says what is left, and at a terminal offers to put
 back what the operation had cordoned, widened or asked for in vain.`,
 		Example: `  poolctl ops cancel 7f3a`,
 	}, func(cmd *cobra.Command, s *session, op ops.Operation) error { return c.cancel(cmd.Context(), s, op) })
+	c.flags = cmd.Flags()
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "ask nothing, and so put nothing back")
 	cmd.Flags().BoolVar(&c.detach, "detach", false, "do not wait for it to stop")
 	return cmd

@@ -71,18 +71,35 @@ func (c Census) NodesOf(p pool.Pool) []pool.Node {
 	return nodes
 }
 
-// count replaces the cloud's ready counts with Kubernetes' and adds the pending pods.
-func (a *account) count(ctx context.Context, pools []pool.Pool, patience time.Duration) {
-	ref, asked := pools[0].Ref, time.Now()
-	var counted map[string]pool.Status
-	if slices.ContainsFunc(pools, inKubernetes) && a.contacted(ref) {
-		limited, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		census, err := a.fleet.census(limited, ref, pools[0].Hint.Nodes == nil)
-		if a.noteAccess(ref, err); err == nil {
-			counted = census.tallies(pools)
+// Counted gives a pool that was just read the counts that a listing would, if its cluster answers soon.
+func (f *Fleet) Counted(ctx context.Context, p pool.Pool) pool.Pool {
+	if a, err := f.account(p.Ref.Account); err == nil {
+		if counts, ok := a.counts(ctx, []pool.Pool{p}, quickCount)[p.Ref.ID]; ok {
+			p.Status = withCounts(p.Status, counts)
 		}
 	}
+	return p
+}
+
+// counts returns Kubernetes' figures by pool id; none where the cluster is not to be asked, or does not answer.
+func (a *account) counts(ctx context.Context, pools []pool.Pool, patience time.Duration) map[string]pool.Status {
+	ref := pools[0].Ref
+	if !slices.ContainsFunc(pools, inKubernetes) || !a.contacted(ref) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	census, err := a.fleet.census(ctx, ref, pools[0].Hint.Nodes == nil)
+	if a.noteAccess(ref, err); err != nil {
+		return nil
+	}
+	return census.tallies(pools)
+}
+
+// count replaces the cloud's ready counts with Kubernetes' and adds the pending pods.
+func (a *account) count(ctx context.Context, pools []pool.Pool, patience time.Duration) {
+	asked := time.Now()
+	counted := a.counts(ctx, pools, patience)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}

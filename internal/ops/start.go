@@ -93,30 +93,10 @@ func (e *Engine) admit(p plan.Plan, consent plan.Consent) error {
 		return plan.Refusef("there is nothing to do")
 	}
 	needs := slices.Concat(p.Needs, plan.GuardNeeds(p, e.fleet.Config().Guards))
-	var lines []string
-	for _, need := range consent.Unmet(needs) {
-		if line := need.Text + "; " + remedy(need); !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	if lines != nil {
+	if lines := consent.Missing(needs); lines != nil {
 		return &plan.Refusal{Reason: strings.Join(lines, "\n")}
 	}
 	return nil
-}
-
-func remedy(need plan.Need) string {
-	switch {
-	case need.Flag != "":
-		return "give " + need.Flag + " to agree"
-	case need.Name != "":
-		return "its name must be typed at a terminal"
-	case need.Kind == plan.MoveBound:
-		return "confirm that at a terminal, or move the bound first with scale"
-	case need.Kind == plan.GuardSize:
-		return "that can be overridden only at a terminal, with a reason"
-	}
-	return "that can be confirmed only at a terminal"
 }
 
 func refused(err error) bool {

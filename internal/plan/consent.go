@@ -60,6 +60,30 @@ func (c Consent) Unmet(needs []Need) []Need {
 	return slices.DeleteFunc(slices.Clone(needs), c.meets)
 }
 
+// Missing words each unmet need once, with how to meet it.
+func (c Consent) Missing(needs []Need) (lines []string) {
+	for _, need := range c.Unmet(needs) {
+		if line := need.Text + "; " + need.howToMeet(); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (n Need) howToMeet() string {
+	switch {
+	case n.Flag != "":
+		return "add " + n.Flag
+	case n.Name != "":
+		return "its name must be typed at a terminal, without --yes"
+	case n.Kind == MoveBound:
+		return "confirm that at a terminal, or move the bound first with scale"
+	case n.Kind == GuardSize:
+		return "override that at a terminal, without --yes and with a reason"
+	}
+	return "confirm that at a terminal, without --yes"
+}
+
 func (c Consent) meets(need Need) bool {
 	granted, typed := slices.Contains(c.Granted, need.Kind), strings.TrimSpace(c.TypedName) == need.Name
 	switch need.Kind {

@@ -65,7 +65,7 @@ func TestNoVerbGetsRoundReadOnly(t *testing.T) {
 	o.run("scale", web, "+1", "--yes").exits(3, "read")
 	o.run("cordon", web, "--all", "--yes").exits(3, "read")
 	o.run("cordon", "edge/depot/cache", "--all", "--yes", "--context", "depot").exits(3, "read")
-	o.run("scale", web, "+1", "--dry-run").exits(0, "7 -> 8")
+	o.run("scale", web, "+1", "--dry-run").exits(0, "7 -> 8", "would be refused")
 	o.wantNothingSent()
 }
 

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "poolctl")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/poolctl").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../../cmd/poolctl").CombinedOutput(); err != nil {
 		os.RemoveAll(dir)
 		panic(fmt.Sprintf("building poolctl: %v\n%s", err, output))
 	}

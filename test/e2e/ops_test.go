@@ -142,7 +142,7 @@ func TestOneConfirmationTakesOverABusyPool(t *testing.T) {
 	terminal := o.terminal("scale", "db", "+1")
 	terminal.Await(id, "Go ahead?")
 	terminal.Type("y", term.Enter)
-	if code := terminal.Wait(); code != 0 || o.operations()[1].State != "cancelled" {
+	if code := terminal.Wait(); code != 0 || o.operations()[1].State != "cancelled" || !strings.Contains(terminal.Output(), "Stopping "+id) {
 		t.Errorf("exit %d:\n%s", code, terminal.Screen())
 	}
 	o.wantSize("hangzhou/prod/db", 4)

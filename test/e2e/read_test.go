@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -61,6 +62,15 @@ func TestJSONHasTheKeysOfTheContract(t *testing.T) {
 	list := o.operations()
 	if want := (operation{ended.ID, "private/prod/web", "scale", "succeeded", "", "busy"}); len(list) != 2 || list[1] != want || list[0].Action != "cordon" {
 		t.Errorf("ops lists %+v, want a cordon and then %+v", list, want)
+	}
+}
+
+func TestGetCountsAsListDoes(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	// The cloud calls all four of ingest's machines ready. Its count stands in while Kubernetes is slow.
+	for pool, want := range map[string]string{"hangzhou/prod/ingest": `not ready(?s:.*)3/4`, "hangzhou/prod/api": `at max(?s:.*)pending pods +6`} {
+		eventually(t, pool+" shows "+want, func() bool { return regexp.MustCompile(want).MatchString(o.run("get", pool).exits(0).stdout) })
 	}
 }
 

@@ -42,6 +42,7 @@ func TestBadSizesAndMissingConsentSendNothing(t *testing.T) {
 	o.pipe("y\n", "scale", "private/prod/web", "5").exits(3, "--yes")
 	o.run("scale", "private/prod/web", "9", "--yes").exits(3, "--max")
 	o.run("update", "private/prod/web", "--set", "size.desired=9", "--yes").exits(3, "add --set size.max=9")
+	o.pipe("pool = 'private/prod/web'\nsize.desired = 9", "apply", "-f", "-", "--yes").exits(3, "move the bound first")
 	o.run("scale", "private/prod/web", "5", "--auto-pay", "--yes").exits(2, "does not apply")
 	o.run("drain", "hangzhou/staging/tools", "--all", "--yes").exits(3, "--force", "--delete-emptydir-data")
 	o.run("drain", "hangzhou/staging/tools", "--all", "--yes", "--force").exits(3, "--delete-emptydir-data")
@@ -52,6 +53,14 @@ func TestBadSizesAndMissingConsentSendNothing(t *testing.T) {
 
 	o.run("scale", "private/prod/web", "3", "--yes", "--no-drain").exits(0)
 	o.wantSize("private/prod/web", 3)
+}
+
+func TestAChangeWithNothingToDoPrintsNoID(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	if id := o.run("scale", web, "6", "--yes", "--detach").exits(0, "nothing to do").stdout; id != "" {
+		t.Errorf("standard output has %q", id)
+	}
 }
 
 func TestOnlyAPlainYesConfirms(t *testing.T) {
