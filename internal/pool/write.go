@@ -41,6 +41,8 @@ type Write struct {
 	// Withdraws marks a Resize that only gives up machines that never came. It
 	// is not sent if they have come since, when it would destroy them.
 	Withdraws bool `json:"withdraws,omitempty"`
+	// Existing is how many machines the runner saw at its last look, and only while sending.
+	Existing *int `json:"-"`
 	// Secrets holds the values of secret Changes, and only while sending.
 	Secrets Secrets `json:"-"`
 }
@@ -57,6 +59,12 @@ func (w Write) Counts(path Path) (from, to int, ok bool) {
 	from, _ = As[int](c.From)
 	to, ok = As[int](c.To)
 	return from, to, ok
+}
+
+// Lowers reports whether the write sets a number below what it was.
+func (w Write) Lowers(path Path) bool {
+	from, to, ok := w.Counts(path)
+	return ok && to < from
 }
 
 // Touches reports whether the write changes a field at or under any of the paths.

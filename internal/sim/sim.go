@@ -83,22 +83,11 @@ type World struct {
 	URL string
 
 	mu     sync.Mutex
-	closed bool
+	clock  clock
 	groups map[groupKey]*Group
 }
 
 type groupKey struct{ cluster, pool string }
-
-// After runs fn later, with the world locked.
-func (w *World) After(delay time.Duration, fn func()) {
-	time.AfterFunc(delay, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if !w.closed {
-			fn()
-		}
-	})
-}
 
 // Cloud is a running simulator, as tests and the demo see it.
 type Cloud struct {
@@ -116,7 +105,7 @@ func Start(timing Timing, build func(*World) Vendor) *Cloud {
 	c := &Cloud{world: &World{Timing: timing, groups: map[groupKey]*Group{}}}
 	c.server = httptest.NewUnstartedServer(http.HandlerFunc(c.serve))
 	c.world.URL = "http://" + c.server.Listener.Addr().String()
-	c.vendor = build(c.world)
+	c.world.locked(func() { c.vendor = build(c.world) })
 	c.server.Start()
 	return c
 }
@@ -126,17 +115,13 @@ func (c *Cloud) URL() string { return c.world.URL }
 
 // Close stops the server and the clock. It may be called twice.
 func (c *Cloud) Close() {
-	c.Do(func(Vendor) { c.world.closed = true })
+	c.Do(func(Vendor) { c.world.clock.stopped = true })
 	c.server.CloseClientConnections()
 	c.server.Close()
 }
 
 // Do runs fn with the world locked; it is the way to a vendor's own controls.
-func (c *Cloud) Do(fn func(Vendor)) {
-	c.world.mu.Lock()
-	defer c.world.mu.Unlock()
-	fn(c.vendor)
-}
+func (c *Cloud) Do(fn func(Vendor)) { c.world.locked(func() { fn(c.vendor) }) }
 
 // Seed adds a cluster with its pools, whose machines already run.
 func (c *Cloud) Seed(cluster ClusterSeed, pools ...PoolSeed) {

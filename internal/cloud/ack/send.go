@@ -25,10 +25,8 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "%s", flaw)
 	}
 	switch w.Verb {
-	case pool.Resize:
-		return a.modify(ctx, ref, nodePool{}, w)
-	case pool.Update:
-		live, err := a.readPool(ctx, ref)
+	case pool.Resize, pool.Update:
+		live, err := a.readBefore(ctx, ref, w)
 		if err != nil {
 			return cloud.Receipt{}, err
 		}
@@ -41,13 +39,22 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 	case pool.Create:
 		return a.create(ctx, ref, w)
 	case pool.Delete:
-		return a.delete(ctx, ref)
+		return a.delete(ctx, ref, w)
 	case pool.Attach:
 		return a.attach(ctx, ref, w)
 	case pool.Upgrade:
 		return a.upgrade(ctx, ref, w)
 	}
 	return cloud.Receipt{}, cloud.Errorf(cloud.Unsupported, "ACK has no call to %s", w.Verb)
+}
+
+// readBefore is the last read before a write that could end machines of ACK's choice.
+func (a *adapter) readBefore(ctx context.Context, ref pool.Ref, w pool.Write) (nodePool, error) {
+	live, err := a.readPool(ctx, ref)
+	if err != nil {
+		return live, err
+	}
+	return live, cloud.Overtaken(w, live.spec().Size, live.count("total_nodes"))
 }
 
 // targetsFlaw says why a write's machines cannot be sent.
@@ -147,8 +154,8 @@ func specOf(create pool.Write) pool.Spec {
 
 // delete forces only a pool that still has machines, so that one which gains a
 // machine after this read is refused rather than emptied.
-func (a *adapter) delete(ctx context.Context, ref pool.Ref) (cloud.Receipt, error) {
-	live, err := a.readPool(ctx, ref)
+func (a *adapter) delete(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	live, err := a.readBefore(ctx, ref, w)
 	if err != nil {
 		return cloud.Receipt{}, err
 	}

@@ -63,7 +63,7 @@ func wantNote(t *testing.T, p pool.Pool, w pool.Write, level pool.Level, text st
 
 func TestScaleOutIsOneBareRequest(t *testing.T) {
 	s, d, p := start(t, manual)
-	d.Send(p.Ref, cloudtest.Resize(d.Get(p.Ref), 6))
+	d.Send(p.Ref, cloudtest.Resize(p, 6))
 	if requests := s.Requests(); len(requests) != 2 || string(requests[1].Body) != `{"scaling_group":{"desired_size":6}}` {
 		t.Errorf("got %s, want one read and the size alone", requests)
 	}

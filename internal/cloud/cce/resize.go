@@ -31,11 +31,11 @@ type billingOverride struct {
 var errNoTarget = cloud.Errorf(cloud.Invalid, "CCE did not tell the pool's size, and a request without it could empty the pool")
 
 func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	from, to, ok := w.Counts(pool.PathDesired)
+	_, to, ok := w.Counts(pool.PathDesired)
 	if !ok || to < 0 {
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "a resize needs a size")
 	}
-	p, err := a.readPool(ctx, ref)
+	p, err := a.readBefore(ctx, ref, w)
 	switch {
 	case err != nil:
 		return cloud.Receipt{}, err
@@ -43,7 +43,7 @@ func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 		return cloud.Receipt{}, errNoTarget
 	case *p.target == to:
 		return cloud.NothingToSend(), nil
-	case (w.Withdraws || to > from) && pool.Or(p.current, *p.target) > to && *p.target > to:
+	case w.Withdraws && pool.Or(p.current, *p.target) > to && *p.target > to:
 		return cloud.Receipt{}, cloud.Errorf(cloud.Invalid, "the pool has grown since the plan, so a size of %d would destroy nodes; plan again", to)
 	}
 	c, err := a.resizeCall(ref, p, w, to)
@@ -52,14 +52,8 @@ func (a *adapter) resize(ctx context.Context, ref pool.Ref, w pool.Write) (cloud
 	}
 	receipt, reply, err := a.write(ctx, c)
 	receipt.Task, receipt.Mark = reply.Get("orderID").Str, p.mark()
-	if err == nil {
-		return receipt, nil
-	}
-	switch failure := cloud.AsError(err); {
-	case strings.Contains(failure.Message, "No scale task needed"):
+	if err != nil && strings.Contains(err.Error(), "No scale task needed") {
 		receipt.Accepted, err = true, nil // someone else has just asked for the same
-	case failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota:
-		failure.Message = cloud.FellShort(pool.Or(p.current, *p.target), to, failure.Kind, failure.Message).Detail
 	}
 	return receipt, err
 }

@@ -52,11 +52,27 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 	case pool.Upgrade:
 		return a.upgrade(ctx, ref, w)
 	case pool.Delete:
-		receipt, reply, err := a.write(ctx, call{method: http.MethodDelete, path: inPool(ref)})
-		receipt.Task = reply.Get("status.jobId").Str
-		return receipt, err
+		return a.delete(ctx, ref, w)
 	}
 	return cloud.Receipt{}, cloud.Errorf(cloud.Unsupported, "poolctl cannot %s on CCE", w.Verb)
+}
+
+// readBefore is the last read before a write that could end nodes of CCE's choice.
+func (a *adapter) readBefore(ctx context.Context, ref pool.Ref, w pool.Write) (*nodePool, error) {
+	p, err := a.readPool(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return p, cloud.Overtaken(w, p.spec().Size, p.current)
+}
+
+func (a *adapter) delete(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
+	if _, err := a.readBefore(ctx, ref, w); err != nil {
+		return cloud.Receipt{}, err
+	}
+	receipt, reply, err := a.write(ctx, call{method: http.MethodDelete, path: inPool(ref)})
+	receipt.Task = reply.Get("status.jobId").Str
+	return receipt, err
 }
 
 func onlyTarget(w pool.Write) (pool.Machine, error) {

@@ -54,7 +54,7 @@ func (b *body) set(path string, raw string) {
 }
 
 func (a *adapter) update(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.Receipt, error) {
-	p, err := a.readPool(ctx, ref)
+	p, err := a.readBefore(ctx, ref, w)
 	if err != nil {
 		return cloud.Receipt{}, err
 	}

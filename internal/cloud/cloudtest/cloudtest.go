@@ -106,6 +106,8 @@ var simulatedCases = []struct {
 	run  func(*testing.T, Harness)
 }{
 	{"an edit keeps a size that moved meanwhile", editKeepsMovedSize},
+	{"a write that growth has overtaken is not sent", overtakenWrites},
+	{"a removal beside growth costs no other machine", overtakenRemoval},
 	{"an explicit zero reaches the wire", zerosArrive},
 	{"every changeable field arrives alone", walkFields},
 	{"a lost reply is settled by reading", lostReplies},

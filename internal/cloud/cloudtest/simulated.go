@@ -2,6 +2,7 @@ package cloudtest
 
 import (
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,4 +88,16 @@ func (s *Simulated) onWrites(fault sim.Fault) {
 		}
 		return sim.NoFault
 	})
+}
+
+// beforeRead runs fn just before the nth read from now is served. The result tells whether it has run.
+func (s *Simulated) beforeRead(n int, fn func()) (ran func() bool) {
+	var reads atomic.Int64
+	s.Inject(func(r sim.Request) sim.Fault {
+		if !r.Changes() && reads.Add(1) == int64(n) {
+			fn()
+		}
+		return sim.NoFault
+	})
+	return func() bool { return reads.Load() >= int64(n) }
 }

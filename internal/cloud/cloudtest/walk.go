@@ -43,25 +43,6 @@ func zerosArrive(t *testing.T, h Harness) {
 	}
 }
 
-// An autoscaler moves the size between the plan's read and the write.
-func editKeepsMovedSize(t *testing.T, h Harness) {
-	s, d, p := simulate(t, h, bounded())
-	settings := Settings{pool.PathMax: "15"}
-	if labels, err := pool.Lookup(p.Fields(), pool.PathLabels); err == nil && labels.Changeable() {
-		settings = Settings{pool.PathLabels.Join("team"): "shop"}
-	}
-	w := d.Update(p, settings)
-	s.Group(Cluster, p.Ref.Name, func(g *sim.Group) {
-		g.Resize(7)
-		for _, m := range g.Machines {
-			m.State = sim.Running
-		}
-	})
-	machines := s.Machines(t, p.Ref)
-	d.Apply(p, w)
-	d.wantSize(p.Ref, 7, machines...)
-}
-
 // trial is one field of one pool, made ready to be changed.
 type trial struct {
 	*Driver

@@ -19,9 +19,13 @@ type census struct {
 	whole bool
 }
 
-func (c census) running() (n int) {
+func (c census) running() int { return c.count(pool.MachineRunning) }
+
+func (c census) alive() int { return len(c.machines) - c.count(pool.MachineDeleting) }
+
+func (c census) count(state pool.MachineState) (n int) {
 	for _, m := range c.machines {
-		if m.State == pool.MachineRunning {
+		if m.State == state {
 			n++
 		}
 	}
@@ -64,10 +68,14 @@ func (a *adapter) count(ctx context.Context, now state) census {
 	return now.byAddress()
 }
 
+func (s state) listsServers() bool {
+	return s.session.heat != nil && s.cluster.driver() == heat && s.group.StackID != ""
+}
+
 // servers lists a group's servers by id. Many clouds keep Heat from their
 // users, so any failure falls back on the addresses.
 func (a *adapter) servers(ctx context.Context, now state) census {
-	if now.session.heat == nil || now.cluster.driver() != heat || now.group.StackID == "" {
+	if !now.listsServers() {
 		return now.byAddress()
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

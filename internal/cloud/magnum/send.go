@@ -63,13 +63,16 @@ func (a *adapter) prepare(ctx context.Context, ref pool.Ref, w pool.Write) (r re
 	if why := now.caps().Refuse[w.Verb]; why != "" {
 		return r, "", cloud.Errorf(cloud.Unsupported, "%s", why)
 	}
+	if err := a.overtaken(ctx, now, w); err != nil {
+		return r, "", err
+	}
 	switch w.Verb {
 	case pool.Resize:
 		r, err = now.resizeRequest(w)
 	case pool.Update:
 		r, err = now.boundsRequest(w)
 	case pool.Remove:
-		r, err = now.removeRequest(w, a.servers(ctx, now))
+		r, err = a.removeRequest(ctx, now, w)
 	case pool.Upgrade:
 		r, err = a.upgradeRequest(ctx, now, w)
 	case pool.Delete:
@@ -78,6 +81,22 @@ func (a *adapter) prepare(ctx context.Context, ref pool.Ref, w pool.Write) (r re
 		err = cloud.Errorf(cloud.Unsupported, "Magnum has no call to %s", w.Verb)
 	}
 	return r, now.mark(), err
+}
+
+// overtaken also allows for the addresses, which show new machines only once the group is at rest.
+func (a *adapter) overtaken(ctx context.Context, now state, w pool.Write) error {
+	if now.sizedByBounds() && w.Verb != pool.Delete {
+		return nil // Magnum knows neither the size nor the machines
+	}
+	_, count, _ := w.Counts(pool.PathDesired)
+	ends := w.Verb == pool.Delete || w.Verb == pool.Resize && count < pool.Or(now.group.Count, 0) || w.Lowers(pool.PathMax)
+	if !ends {
+		return cloud.Overtaken(w, now.spec().Size, nil)
+	}
+	if status := now.group.Status; status == "UPDATE_IN_PROGRESS" || status.inProgress() && w.Verb == pool.Resize {
+		return unready("node group", status)
+	}
+	return cloud.Overtaken(w, now.spec().Size, now.status(a.count(ctx, now)).Existing)
 }
 
 // mark changes whenever Magnum touches the group, which tells a new failure from an old one.
@@ -117,6 +136,20 @@ func (s state) resizeTo(count int, serverIDs []string) (request, error) {
 	}{s.group.UUID, count, serverIDs})}, nil
 }
 
+// removeRequest ends on a second read of the group, since Heat is slow to list
+// its servers and the request carries a count.
+func (a *adapter) removeRequest(ctx context.Context, now state, w pool.Write) (request, error) {
+	r, err := now.removeRequest(w, a.servers(ctx, now))
+	if err != nil || r.method == "" || !now.listsServers() {
+		return r, err
+	}
+	again, err := a.group(ctx, now.cluster.UUID, now.group.UUID)
+	if err == nil && (again.Status != now.group.Status || !again.counts(*now.group.Count)) {
+		err = cloud.Errorf(cloud.Busy, "someone else has just changed the node group")
+	}
+	return r, err
+}
+
 // removeRequest counts only the targets that the group still has: for each
 // other one, Heat would delete its newest server.
 func (s state) removeRequest(w pool.Write, found census) (request, error) {
@@ -153,6 +186,13 @@ func (s state) removeRequest(w pool.Write, found census) (request, error) {
 	count := *s.group.Count
 	if !w.Replace && !s.lowered(w) {
 		count -= len(serverIDs)
+	}
+	if staying := found.alive() - len(serverIDs); staying > count {
+		kind := cloud.Busy
+		if s.group.Status.failed() {
+			kind = cloud.Invalid
+		}
+		return request{}, cloud.Errorf(kind, "the group has %d other servers but room for %d, so Heat would delete one of its own choice", staying, count)
 	}
 	return s.resizeTo(count, serverIDs)
 }

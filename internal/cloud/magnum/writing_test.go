@@ -271,3 +271,20 @@ func TestClusterAPIUpgradesTheWholeCluster(t *testing.T) {
 		t.Errorf("the other group is at %s", got)
 	}
 }
+
+func TestTheCountIsNotLoweredWhileMachinesMayBeComing(t *testing.T) {
+	vendor, site, d, ref := tamper(t)
+	p := d.Get(ref)
+	vendor.answer(ref.ID, http.StatusOK, set("status", `"UPDATE_IN_PROGRESS"`))
+	wantUnsent(t, site, ref, cloudtest.Resize(p, 3), cloud.Busy, "UPDATE_IN_PROGRESS")
+	d.Send(ref, cloudtest.Resize(p, 5))
+}
+
+func TestARemovalWaitsWhileHeatHasMoreServersThanTheCount(t *testing.T) {
+	vendor, site, d, ref := tamper(t)
+	p, before := d.Get(ref), string(site.Document(cloudtest.Cluster, "web"))
+	w := cloudtest.Remove(p, false, d.Targets(ref)[0])
+	vendor.answer(ref.ID, http.StatusOK, always(before))
+	site.Grow("web", 5)
+	wantUnsent(t, site, ref, w, cloud.Busy, "4 other servers but room for 3")
+}

@@ -20,8 +20,7 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 	case stopsRoll(w):
 		return a.sendStopRoll(ctx, ref.ID)
 	case w.Verb == pool.Resize:
-		// A target is absolute and PUT merges, so nothing needs reading first.
-		return a.put(ctx, ref.ID, group{}, w)
+		return a.resize(ctx, ref.ID, w)
 	case w.Verb == pool.Update:
 		return a.update(ctx, ref.ID, w)
 	case w.Verb == pool.Remove:
@@ -29,7 +28,7 @@ func (a *adapter) Send(ctx context.Context, ref pool.Ref, w pool.Write) (cloud.R
 	case w.Verb == pool.Create:
 		return a.create(ctx, ref, w)
 	case w.Verb == pool.Delete:
-		return a.delete(ctx, ref.ID)
+		return a.delete(ctx, ref.ID, w)
 	}
 	return cloud.Receipt{}, unsupported(w.Verb)
 }
@@ -38,8 +37,36 @@ func wrapGroup(document pool.Value) json.RawMessage {
 	return json.RawMessage(`{"group":` + document + `}`)
 }
 
+// readBefore is the last read before a write that could end machines of Spot's
+// choice. A rescue does not depend on the list of machines, which is rationed.
+func (a *adapter) readBefore(ctx context.Context, id string, w pool.Write) (group, error) {
+	var (
+		seen     observation
+		machines *int
+		err      error
+	)
+	if w.Existing != nil && (w.Lowers(pool.PathDesired) || w.Lowers(pool.PathMax)) {
+		seen, err = a.observe(ctx, id)
+		machines = new(len(seen.instances))
+	} else {
+		seen.group, _, err = a.group(ctx, id)
+	}
+	if err != nil {
+		return group{}, err
+	}
+	return seen.group, cloud.Overtaken(w, seen.group.spec().Size, machines)
+}
+
+func (a *adapter) resize(ctx context.Context, id string, w pool.Write) (cloud.Receipt, error) {
+	live, err := a.readBefore(ctx, id, w)
+	if err != nil {
+		return cloud.Receipt{}, err
+	}
+	return a.put(ctx, id, live, w)
+}
+
 func (a *adapter) update(ctx context.Context, id string, w pool.Write) (cloud.Receipt, error) {
-	live, _, err := a.group(ctx, id)
+	live, err := a.readBefore(ctx, id, w)
 	if err != nil {
 		return cloud.Receipt{}, err
 	}
@@ -148,8 +175,11 @@ func (a *adapter) sortTargets(ctx context.Context, id string, targets []pool.Mac
 }
 
 // delete notes the machines in the receipt's Mark, since the group vanishes before they do.
-func (a *adapter) delete(ctx context.Context, id string) (cloud.Receipt, error) {
+func (a *adapter) delete(ctx context.Context, id string, w pool.Write) (cloud.Receipt, error) {
 	listed, err := a.instances(ctx, id)
+	if err == nil {
+		err = cloud.Overtaken(w, pool.Size{}, new(len(listed)))
+	}
 	if err != nil {
 		return cloud.Receipt{}, err
 	}

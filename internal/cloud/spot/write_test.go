@@ -14,12 +14,12 @@ import (
 	"example.com/poolctl/internal/sim/spotsim"
 )
 
-func TestAResizeIsOneAbsoluteRequest(t *testing.T) {
+func TestAResizeIsOneReadAndOneAbsoluteRequest(t *testing.T) {
 	f := start(t)
 	w := f.Review(f.web, cloudtest.Resize(f.web, 6))[0]
 	f.Send(f.web.Ref, w)
 	sent := f.sim.Requests()
-	if len(sent) != 1 || string(sent[0].Body) != `{"group":{"capacity":{"target":6}}}` || sent[0].Query != "accountId="+spotsim.AccountID || w.Once {
+	if len(sent) != 2 || string(sent[1].Body) != `{"group":{"capacity":{"target":6}}}` || sent[1].Query != "accountId="+spotsim.AccountID || w.Once {
 		t.Errorf("sent %q for %+v", sent, w)
 	}
 }
