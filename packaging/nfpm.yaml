@@ -5,7 +5,7 @@ arch: ${ARCH}
 platform: linux
 section: admin
 priority: optional
-maintainer: poolctl maintainers <poolctl@example.com>
+maintainer: ${MAINTAINER}
 description: |-
   Terminal dashboard for Kubernetes node pools
   See and safely change the node pools of Alibaba ACK, Huawei CCE,

@@ -22,11 +22,10 @@ that is absent from the file stays as it is. If the cluster has no pool of the
 file's name, the plan creates it.`,
 		Example: `  poolctl apply -f web.toml
   poolctl get prod/web -o toml | sed 's/^max = .*/max = 30/' | poolctl apply -f -`,
-		Args:              between(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: between(0, 0),
 	}
 	c := newSpecChange(a, cmd, pool.Create)
-	cmd.Flags().StringVarP(&path, "filename", "f", "", "read this spec `file`; - is standard input")
+	cmd.Flags().VarP(once(textFlag("file", &path)), "filename", "f", "read this spec `file`; - is standard input")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.apply(cmd.Context(), path) }
 	return cmd
 }
@@ -36,7 +35,10 @@ func (c *change) apply(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.openFor(file.Pool)
+	if err := c.checkTarget(file.Pool); err != nil {
+		return err
+	}
+	s, err := c.open()
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -73,6 +72,9 @@ func (c *change) addDrainFlags(cmd *cobra.Command) {
 		flags.Var(gracePeriodFlag(&c.drain.GracePeriod), "grace-period", "give each pod this long to stop, in place of its own period")
 		flags.BoolVar(&c.drain.UncordonOnFailure, "uncordon-on-failure", false, "if a drain fails, uncordon what it cordoned")
 		flags.BoolVar(&c.drain.SkipDeadKubelets, "skip-dead-kubelets", false, "do not wait for pods that a dead kubelet will never stop")
+		flags.AddFlag(&pflag.Flag{ // kubectl's, which fingers type by themselves
+			Name: "ignore-daemonsets", Hidden: true, NoOptDefVal: "true", Value: funcFlag{"bool", func(string) error { return nil }},
+		})
 	})
 }
 
@@ -82,21 +84,29 @@ func (c *change) drainOptions() plan.DrainOptions {
 	return options
 }
 
-// openFor opens a session to change the pool of that name.
-func (c *change) openFor(name pool.Name) (*session, error) {
-	if c.yes && !name.Full() {
-		return nil, usagef("--yes needs the pool's full name, account/cluster/pool, so that a script cannot change its target; `poolctl list` shows it for %q", name)
+// target reads the name of the pool to be changed.
+func (c *change) target(arg string) (pool.Name, error) {
+	name, err := pool.ParseName(arg)
+	if err != nil {
+		return name, asUsage(err)
 	}
-	return c.open()
+	return name, c.checkTarget(name)
+}
+
+func (c *change) checkTarget(name pool.Name) error {
+	if c.yes && !name.Full() {
+		return usagef("--yes needs the pool's full name, account/cluster/pool, so that a script cannot change its target; `poolctl list` shows it for %q", name)
+	}
+	return nil
 }
 
 // run plans the intent for the pool that an argument names, and carries it out.
 func (c *change) run(ctx context.Context, arg string, intent plan.Intent) error {
-	name, err := pool.ParseName(arg)
+	name, err := c.target(arg)
 	if err != nil {
-		return asUsage(err)
+		return err
 	}
-	s, err := c.openFor(name)
+	s, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -197,11 +207,4 @@ func (a *app) printStarted(s *session, id string) error {
 		return err
 	}
 	return writeJSON(a.out, newOperationJSON(op))
-}
-
-func trimmed(args []string) []string {
-	for i := range args {
-		args[i] = strings.TrimSpace(args[i])
-	}
-	return args
 }

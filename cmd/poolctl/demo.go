@@ -38,9 +38,8 @@ none of your config, credentials or state, and leaves nothing behind.`,
 pass that to other commands with --config.`,
 		Example: `  poolctl demo serve --dir /tmp/fleet &
   poolctl --config /tmp/fleet/config.toml list`,
-		Args:              between(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.serveDemo(cmd.Context(), dir, options) },
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveDemo(cmd.Context(), dir, options) },
 	}
 	serve.Flags().StringVar(&dir, "dir", "", "write the config and its credentials into this `folder`")
 	addGroup(cmd, "Commands:", serve)

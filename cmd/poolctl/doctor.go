@@ -22,9 +22,8 @@ reads, so it cannot tell whether a cloud would permit a change. The exit code
 is 1 if a check fails; warnings leave it 0.`,
 		Example: `  poolctl doctor
   poolctl doctor --context eks-prod -o json`,
-		Args:              between(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context()) },
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context()) },
 	}
 }
 

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,23 +68,17 @@ func newNodeChange(a *app, action plan.Action, cmd *cobra.Command) (*cobra.Comma
 	return cmd, c
 }
 
-// addNarrowingFlags refuses empty values: an unset shell variable must not widen a selection.
 func addNarrowingFlags(cmd *cobra.Command, nodes *plan.Selection) {
-	required := func(kind string, value *string) funcFlag {
-		return funcFlag{kind, func(text string) error {
-			if *value = text; text == "" {
-				return errors.New("it is empty")
-			}
-			return nil
-		}}
-	}
-	cmd.Flags().Var(required("zone", &nodes.Zone), "zone", "take the nodes in this zone")
-	cmd.Flags().VarP(required("selector", &nodes.Selector), "selector", "l", "take the nodes whose labels match, as for kubectl")
+	cmd.Flags().Var(once(textFlag("zone", &nodes.Zone)), "zone", "take the nodes in this zone")
+	cmd.Flags().VarP(once(textFlag("selector", &nodes.Selector)), "selector", "l", "take the nodes whose labels match, as for kubectl")
 }
 
 // names checks the arguments that name nodes or machines.
 func names(args []string) ([]string, error) {
-	if args = trimmed(args); slices.Contains(args, "") {
+	for i := range args {
+		args[i] = strings.TrimSpace(args[i])
+	}
+	if slices.Contains(args, "") {
 		return nil, usagef("an argument is empty where a name should be")
 	}
 	return args, nil

@@ -20,7 +20,8 @@ const (
 	exitUsage   = 2
 	exitRefused = 3
 	exitPartial = 4
-	// exitStopped is the shell's code for Ctrl-C: neither done nor failed.
+	// exitStopped is neither done nor failed. The process ends by the signal
+	// where it can, which a shell reports as this same code for Ctrl-C.
 	exitStopped = 130
 )
 

@@ -1,17 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"example.com/poolctl/internal/config"
-	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/words"
 )
 
@@ -24,6 +21,28 @@ type funcFlag struct {
 func (f funcFlag) Type() string          { return f.kind }
 func (f funcFlag) String() string        { return "" }
 func (f funcFlag) Set(text string) error { return f.set(strings.TrimSpace(text)) }
+
+// textFlag refuses an empty value: an unset shell variable must not choose
+// the usual config, every account or every node.
+func textFlag(kind string, value *string) funcFlag {
+	return funcFlag{kind, func(text string) error {
+		if *value = text; text == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	}}
+}
+
+// once refuses a second value, for a flag that a user may expect to add up.
+func once(flag funcFlag) funcFlag {
+	var first string
+	return funcFlag{flag.kind, func(text string) error {
+		if first = cmp.Or(first, text); first != text {
+			return errors.New("it takes one value, and was given two")
+		}
+		return flag.set(text)
+	}}
+}
 
 func countFlag(least int, set func(int)) funcFlag {
 	return funcFlag{"N", func(text string) error {
@@ -65,69 +84,37 @@ func gracePeriodFlag(period **time.Duration) funcFlag {
 	}}
 }
 
-// sinceFlag takes a length of time before now, or a moment, on the user's clock unless it names a zone.
+// sinceFlag takes a length of time before now, or a moment.
 func sinceFlag(since *time.Time) funcFlag {
-	return funcFlag{"time", func(text string) error {
-		for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-			if moment, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-				*since = moment
-				return nil
-			}
-		}
-		d, err := config.ParseDuration(text)
-		if err != nil {
-			return fmt.Errorf("%w, or give a moment such as 2026-03-01T22:00:00Z", err)
-		}
-		*since = time.Now().Add(-d)
-		return nil
+	return funcFlag{"time", func(text string) (err error) {
+		*since, err = parseSince(text, time.Now())
+		return err
 	}}
 }
 
-// addOptionFlags makes a flag of each call option that any of the verbs takes.
-func addOptionFlags(cmd *cobra.Command, options *pool.Options, verbs []pool.Verb) {
-	for _, f := range pool.OptionFields() {
-		if !slices.ContainsFunc(f.Verbs, func(v pool.Verb) bool { return slices.Contains(verbs, v) }) {
-			continue
+// parseSince reads a moment on now's clock, unless it names a zone. A time of day is the last such.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	moment, inUTC := strings.CutSuffix(strings.ToUpper(text), " UTC")
+	if inUTC {
+		now = now.UTC()
+	}
+	for _, layout := range []string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04Z07:00", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(moment, "T", " ", 1), now.Location()); err == nil {
+			return t, nil
 		}
-		flag := cmd.Flags().VarPF(funcFlag{flagKind(f.Kind), func(text string) error {
-			v, err := f.Parse(text)
-			if err == nil {
-				err = f.Check(v)
+	}
+	for _, layout := range []string{time.TimeOnly, "15:04"} {
+		if clock, err := time.Parse(layout, moment); err == nil {
+			t := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
+			if t.After(now) {
+				t = t.AddDate(0, 0, -1)
 			}
-			if err != nil {
-				return err
-			}
-			return options.Set(f.Path, v)
-		}}, optionFlagName(f), "", optionUsage(f))
-		flag.Annotations = map[string][]string{headingAnnotation: {cloudFlags}}
-		if f.Kind == pool.Bool {
-			flag.NoOptDefVal = "true"
+			return t, nil
 		}
-		completeFlag(cmd, flag.Name, cobra.FixedCompletions(slices.Concat(f.Choices, f.Hints), cobra.ShellCompDirectiveNoFileComp))
 	}
-}
-
-func optionFlagName(f pool.Field) string {
-	return strings.NewReplacer("_", "-", ".", "-").Replace(string(f.Path))
-}
-
-func flagKind(kind pool.Kind) string {
-	switch kind {
-	case pool.Bool:
-		return "bool"
-	case pool.Int, pool.Float:
-		return "N"
-	case pool.Text:
-		return "text"
-	default:
-		return "list"
+	d, err := config.ParseDuration(text)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%w, or give a moment such as 03:00 or 2026-03-01T22:00:00Z", err)
 	}
-}
-
-func optionUsage(f pool.Field) string {
-	usage := pool.OptionCloud(f) + ": " + strings.TrimSuffix(f.Help, ".")
-	if limits := f.Describe(); limits != "" {
-		usage += " (" + limits + ")"
-	}
-	return strings.ReplaceAll(usage, "`", "'")
+	return now.Add(-d), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +56,7 @@ func writePool(w io.Writer, p pool.Pool, wide bool) error {
 	for _, fact := range p.Status.Facts {
 		status = append(status, []string{fact.Name, fact.Value})
 	}
-	if err := writeRows(w, "", slices.DeleteFunc(status, func(row []string) bool { return row[1] == "" })); err != nil {
+	if err := writeFacts(w, status); err != nil {
 		return err
 	}
 

@@ -27,9 +27,8 @@ no secrets in it. Run again, it adds what is new and keeps your text.`,
 		Example: `  poolctl init
   poolctl init --dry-run
   poolctl init --yes --config team.toml`,
-		Args:              between(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.initConfig(cmd.Context(), options) },
+		Args: between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.initConfig(cmd.Context(), options) },
 	}
 	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "add everything that is found, without asking")
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "print the config and write nothing")
@@ -74,7 +73,7 @@ func (a *app) initConfig(ctx context.Context, options initOptions) error {
 			writeParagraph(a.errOut, "    ! ", "in comments, until you mend it: "+offer.Incomplete)
 		}
 	}
-	writeParagraph(a.errOut, "", fmt.Sprintf("Next, `%s` opens the dashboard and `%s` checks each account.", strings.TrimSpace(a.commandLine()), a.commandLine("doctor")))
+	writeParagraph(a.errOut, "", fmt.Sprintf("Next, `%s` opens the dashboard and `%s` checks each account.", a.commandLine(), a.commandLine("doctor")))
 	return nil
 }
 

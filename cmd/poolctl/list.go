@@ -95,7 +95,8 @@ type poolRow struct {
 	Status    pool.Status `json:"status"`
 	FetchedAt time.Time   `json:"fetched_at"`
 	// Stale is set on a row that the last listing failed to renew.
-	Stale bool `json:"stale"`
+	Stale          bool `json:"stale"`
+	NeedsAttention bool `json:"needs_attention"`
 
 	pool pool.Pool
 }
@@ -103,7 +104,8 @@ type poolRow struct {
 func newPoolRow(p pool.Pool, stale bool) poolRow {
 	return poolRow{
 		Ref: p.Ref.String(), ID: p.Ref.ID, Account: p.Ref.Account, Cluster: p.Ref.Cluster, Name: p.Ref.Name,
-		Cloud: p.Cloud, Region: p.Region, Spec: p.Spec, Status: p.Status, FetchedAt: p.FetchedAt, Stale: stale, pool: p,
+		Cloud: p.Cloud, Region: p.Region, Spec: p.Spec, Status: p.Status, FetchedAt: p.FetchedAt,
+		Stale: stale, NeedsAttention: p.NeedsAttention(), pool: p,
 	}
 }
 

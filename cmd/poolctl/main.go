@@ -4,9 +4,8 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"example.com/poolctl/internal/cloud"
 )
@@ -14,17 +13,10 @@ import (
 func main() {
 	home, _ := os.UserHomeDir() // without one, the flags and variables still name every path
 	a := &app{streams: systemStreams(), host: cloud.Host{Getenv: os.Getenv, Home: home}}
-	os.Exit(a.run(untilSignal(), os.Args[1:]))
-}
-
-// untilSignal ends at Ctrl-C, a termination or a hang-up, so that a command
-// can tidy up. A second Ctrl-C does not wait for it.
-func untilSignal() context.Context {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
+	ctx := untilSignal()
+	code := a.run(ctx, os.Args[1:])
+	if stop, ok := errors.AsType[stopSignal](context.Cause(ctx)); ok && code == exitStopped {
+		stop.die()
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	return ctx
+	os.Exit(code)
 }

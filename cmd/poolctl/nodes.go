@@ -67,20 +67,36 @@ type nodeRow struct {
 	Type        string          `json:"type,omitempty"`
 	Spot        bool            `json:"spot"`
 	Version     string          `json:"version,omitempty"`
-	Created     time.Time       `json:"created,omitzero"`
+	CreatedAt   time.Time       `json:"created_at,omitzero"`
 	Requested   *pool.Resources `json:"requested,omitempty"`
 	Allocatable pool.Resources  `json:"allocatable,omitzero"`
-	Machine     pool.Machine    `json:"machine,omitzero"`
+	Machine     machineRow      `json:"machine,omitzero"`
 
 	member pool.Member
+}
+
+// machineRow is the cloud's side of a node.
+type machineRow struct {
+	ID       string            `json:"id,omitempty"`
+	Name     string            `json:"name,omitempty"`
+	Address  string            `json:"address,omitempty"`
+	State    pool.MachineState `json:"state,omitempty"`
+	Prepaid  bool              `json:"prepaid,omitempty"`
+	Reason   string            `json:"reason,omitempty"`
+	Outdated string            `json:"outdated,omitempty"`
+	Pinned   string            `json:"pinned,omitempty"`
 }
 
 func newNodeRow(m pool.Member, roster fleet.Roster, p pool.Pool) nodeRow {
 	machine, node := pool.Or(m.Machine, pool.Machine{}), pool.Or(m.Node, pool.Node{})
 	row := nodeRow{
 		Name: m.Name(), Zone: m.Zone(), Type: cmp.Or(machine.Type, node.Type), Spot: machine.Spot || node.Spot,
-		Version: node.Version, Created: cmp.Or(machine.Created, node.Created),
-		Requested: m.Requested, Allocatable: node.Allocatable, Machine: machine, member: m,
+		Version: node.Version, CreatedAt: cmp.Or(machine.Created, node.Created),
+		Requested: m.Requested, Allocatable: node.Allocatable, member: m,
+		Machine: machineRow{
+			ID: machine.ID, Name: machine.Name, Address: machine.Address, State: machine.State,
+			Prepaid: machine.Prepaid, Reason: machine.Reason, Outdated: machine.Outdated, Pinned: machine.Pinned,
+		},
 	}
 	known := m.Node != nil || roster.KubeErr == nil && !p.Caps.NoKubernetes
 	if known {
@@ -106,7 +122,7 @@ var nodeColumns = []column[nodeRow]{
 	{"CPU", always, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.MilliCPU }) }},
 	{"MEMORY", always, func(r nodeRow) string { return r.share(func(x pool.Resources) int64 { return x.Memory }) }},
 	{"VERSION", ifRoom, func(r nodeRow) string { return r.Version }},
-	{"AGE", ifRoom, func(r nodeRow) string { return age(r.Created) }},
+	{"AGE", ifRoom, func(r nodeRow) string { return age(r.CreatedAt) }},
 	{"MACHINE", ifWide, func(r nodeRow) string { return r.Machine.ID }},
 	{"ADDRESS", ifWide, func(r nodeRow) string { return r.Machine.Address }},
 	{"NOTE", ifWide, func(r nodeRow) string { return cmp.Or(r.Machine.Reason, r.Machine.Outdated, r.Machine.Pinned) }},

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/words"
 )
 
 func newOps(a *app) *cobra.Command {
@@ -33,12 +29,12 @@ operation's ID, a unique beginning or end of it will do.`,
 }
 
 func (a *app) addFilterFlags(cmd *cobra.Command, filter *ops.Filter) {
-	cmd.Flags().Var(sinceFlag(&filter.Since), "since", "leave out what is older than this, such as 12h or 2026-03-01T22:00:00Z")
-	cmd.Flags().Var(funcFlag{"POOL", func(text string) error {
+	cmd.Flags().Var(sinceFlag(&filter.Since), "since", "leave out what is older than this, such as 12h, 03:00 or 2026-03-01T22:00:00Z")
+	cmd.Flags().Var(once(funcFlag{"POOL", func(text string) error {
 		name, err := pool.ParseName(text)
 		filter.Pool = &name
 		return err
-	}}, "pool", "keep only the operations on this pool")
+	}}), "pool", "keep only the operations on this pool")
 	completeFlag(cmd, "pool", a.completePool(nil))
 }
 
@@ -67,7 +63,7 @@ func (a *app) listOps(filter ops.Filter) error {
 	for _, op := range list {
 		if op.Open() && op.State != ops.Running {
 			a.say("")
-			writeParagraph(a.errOut, "", fmt.Sprintf("%s on %s %s: %s", op.ID, op.Pool, op.State, op.Cause))
+			writeParagraph(a.errOut, "", fmt.Sprintf("%s on %s %s", op.ID, op.Pool, ending(op)))
 			a.writeWhatNext(a.errOut, op)
 		}
 	}
@@ -87,7 +83,7 @@ var operationColumns = []column[ops.Operation]{
 }
 
 // onOperation completes a command whose one argument is an operation's id.
-func (a *app) onOperation(cmd *cobra.Command, run func(*cobra.Command, *session, ops.Operation) error) *cobra.Command {
+func (a *app) onOperation(cmd *cobra.Command, run func(context.Context, *session, ops.Operation) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = between(1, 1), a.completeOperations
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id := strings.TrimSpace(args[0])
@@ -102,73 +98,9 @@ func (a *app) onOperation(cmd *cobra.Command, run func(*cobra.Command, *session,
 		if err != nil {
 			return err
 		}
-		return run(cmd, s, op)
+		return run(cmd.Context(), s, op)
 	}
 	return cmd
-}
-
-func newOpsShow(a *app) *cobra.Command {
-	return a.onOperation(&cobra.Command{
-		Use:   "show ID",
-		Short: "Show who did what and why, step by step",
-		Long: `Show an operation's plan, how far each step came, the cloud's request ids and
-the timeline.`,
-		Example: `  poolctl ops show 7f3a`,
-	}, func(_ *cobra.Command, _ *session, op ops.Operation) error {
-		if a.output == formatJSON {
-			return writeJSON(a.out, newOperationJSON(op))
-		}
-		return a.writeOperation(a.out, op)
-	})
-}
-
-func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
-	rows := [][]string{
-		{"operation", op.ID}, {"plan", planTitle(op.Plan)}, {"state", string(op.State)}, {"cause", op.Cause},
-		{"who", op.Who}, {"reason", op.Reason}, {"started", words.Timestamp(op.StartedAt)},
-	}
-	if !op.EndedAt.IsZero() {
-		rows = append(rows, []string{"ended", fmt.Sprintf("%s, after %s", words.Timestamp(op.EndedAt), op.EndedAt.Sub(op.StartedAt).Round(time.Second))})
-	}
-	for _, kind := range op.Consent.Granted {
-		rows = append(rows, []string{"accepted", string(kind)})
-	}
-	if err := writeRows(w, "", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })); err != nil {
-		return err
-	}
-	fmt.Fprintln(w)
-	writeChanges(w, op.Plan.Changes)
-	for i, status := range op.Steps {
-		indent := writeStep(w, op.Plan.Steps, i, op.Plan.Steps[i].Text)
-		writeParagraph(w, indent, strings.TrimSpace("["+stepState(op, status)+"] "+status.Detail))
-		for _, node := range status.Nodes {
-			if !status.Done() {
-				writeParagraph(w, indent, nodeLine(node))
-			}
-		}
-		for _, id := range status.RequestIDs {
-			writeParagraph(w, indent, "request "+id)
-		}
-	}
-	fmt.Fprintln(w)
-	writeNotes(w, op.Plan.Notes)
-	for _, event := range op.Events {
-		printLine(w, "%s", eventLine(op, event))
-	}
-	if op.State != ops.Running {
-		a.writeWhatNext(w, op)
-	}
-	return nil
-}
-
-func stepState(op ops.Operation, status ops.StepStatus) string {
-	switch {
-	case status.Done():
-		return "done"
-	case status.Started.IsZero():
-		return "not begun"
-	}
-	return string(op.State)
 }
 
 func newOpsWatch(a *app) *cobra.Command {
@@ -178,41 +110,8 @@ func newOpsWatch(a *app) *cobra.Command {
 		Long: `Follow an operation. The exit code is 0 only if it succeeds. Ctrl-C stops only
 the following.`,
 		Example: `  poolctl ops watch 7f3a`,
-	}, func(cmd *cobra.Command, s *session, op ops.Operation) error {
+	}, func(ctx context.Context, s *session, op ops.Operation) error {
 		a.say("Operation %s: %s.", op.ID, describeOperation(op))
-		return a.followToEnd(cmd.Context(), s, op.ID)
+		return a.followToEnd(ctx, s, op.ID)
 	})
-}
-
-func newOpsReport(a *app) *cobra.Command {
-	var filter ops.Filter
-	cmd := &cobra.Command{
-		Use:   "report",
-		Short: "Print a post-mortem timeline, and what still differs",
-		Long: `Print a UTC timeline as Markdown, or with -o json. It ends with what still
-differs from before: fields under their Terraform names, cordons and new pools.
-Without --since it covers the last 24 hours.`,
-		Example:           `  poolctl ops report --since 12h > incident.md`,
-		Args:              between(0, 0),
-		Annotations:       map[string]string{extraFormat: string(formatMarkdown)},
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := a.openJournals()
-			if err != nil {
-				return err
-			}
-			filter.Since = cmp.Or(filter.Since, time.Now().Add(-24*time.Hour))
-			report, err := s.engine.Report(cmd.Context(), filter)
-			if err != nil {
-				return err
-			}
-			if a.output == formatJSON {
-				return writeJSON(a.out, report)
-			}
-			_, err = io.WriteString(a.out, report.Markdown())
-			return err
-		},
-	}
-	a.addFilterFlags(cmd, &filter)
-	return cmd
 }

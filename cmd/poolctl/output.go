@@ -141,6 +141,11 @@ func writeRows(w io.Writer, indent string, rows [][]string) error {
 	return err
 }
 
+// writeFacts prints pairs of a name and a value, but for those that have no value.
+func writeFacts(w io.Writer, facts [][]string) error {
+	return writeRows(w, "", slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" }))
+}
+
 // writeParagraph wraps text to a terminal's width under a lead such as "  ! ". In a log it stays one line.
 func writeParagraph(w io.Writer, lead, text string) {
 	const narrowest = 20

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/plan"
 )
 
 func newOpsCancel(a *app) *cobra.Command {
@@ -18,7 +19,7 @@ func newOpsCancel(a *app) *cobra.Command {
 that is possible. It then says what is left, and at a terminal offers to put
 back what the operation had cordoned, widened or asked for in vain.`,
 		Example: `  poolctl ops cancel 7f3a`,
-	}, func(cmd *cobra.Command, s *session, op ops.Operation) error { return c.cancel(cmd.Context(), s, op) })
+	}, c.cancel)
 	c.flags = cmd.Flags()
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "ask nothing, and so put nothing back")
 	cmd.Flags().BoolVar(&c.detach, "detach", false, "do not wait for it to stop")
@@ -31,7 +32,7 @@ func (c *change) cancel(ctx context.Context, s *session, op ops.Operation) error
 	}
 	c.say("Asked %s to stop at its next safe point.", op.ID)
 	if c.detach {
-		return nil
+		return c.printIfJSON(op)
 	}
 	op, err := c.follow(ctx, s, op.ID, len(op.Events))
 	if err != nil {
@@ -59,12 +60,12 @@ func newOpsSkipDeadKubelets(a *app) *cobra.Command {
 		Long: `Have a running drain pass over evicted pods whose kubelet has stopped
 reporting. If the machine is only cut off, they may still be running there.`,
 		Example: `  poolctl ops skip-dead-kubelets 7f3a`,
-	}, func(_ *cobra.Command, s *session, op ops.Operation) error {
+	}, func(_ context.Context, s *session, op ops.Operation) error {
 		if err := s.engine.SkipDeadKubelets(op.ID); err != nil {
 			return err
 		}
 		a.say("%s will no longer wait for dead kubelets.", op.ID)
-		return nil
+		return a.printIfJSON(op)
 	})
 }
 
@@ -79,13 +80,7 @@ any that must be set again with update.`,
 	}
 	c := newChange(a, cmd)
 	c.addLossFlags(cmd)
-	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
-		p, err := s.engine.PrepareResume(cmd.Context(), op.ID)
-		if err != nil {
-			return err
-		}
-		return c.carryOut(cmd.Context(), s, p)
-	})
+	return c.followingFrom(cmd, (*ops.Engine).PrepareResume)
 }
 
 func newOpsPutBack(a *app) *cobra.Command {
@@ -98,13 +93,7 @@ that an unfinished operation left behind. What it did achieve stays.`,
 	}
 	c := newChange(a, cmd)
 	c.addLossFlags(cmd)
-	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
-		p, err := s.engine.PreparePutBack(cmd.Context(), op.ID)
-		if err != nil {
-			return err
-		}
-		return c.carryOut(cmd.Context(), s, p)
-	})
+	return c.followingFrom(cmd, (*ops.Engine).PreparePutBack)
 }
 
 func newUndo(a *app) *cobra.Command {
@@ -117,11 +106,18 @@ cannot come back, and refuses a field that someone has changed since.`,
 	}
 	c := newChange(a, cmd)
 	c.addDrainFlags(cmd)
-	return a.onOperation(cmd, func(cmd *cobra.Command, s *session, op ops.Operation) error {
-		p, err := s.engine.PrepareUndo(cmd.Context(), op.ID, c.drainOptions())
+	return c.followingFrom(cmd, func(engine *ops.Engine, ctx context.Context, id string) (plan.Plan, error) {
+		return engine.PrepareUndo(ctx, id, c.drainOptions())
+	})
+}
+
+// followingFrom completes a command whose plan is made from an earlier operation.
+func (c *change) followingFrom(cmd *cobra.Command, prepare func(*ops.Engine, context.Context, string) (plan.Plan, error)) *cobra.Command {
+	return c.onOperation(cmd, func(ctx context.Context, s *session, op ops.Operation) error {
+		p, err := prepare(s.engine, ctx, op.ID)
 		if err != nil {
 			return err
 		}
-		return c.carryOut(cmd.Context(), s, p)
+		return c.carryOut(ctx, s, p)
 	})
 }

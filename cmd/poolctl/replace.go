@@ -2,6 +2,8 @@ package main
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -67,8 +69,8 @@ end. Without VERSION they move to the cluster's version.`,
 	c := newChange(a, cmd, pool.Upgrade)
 	c.addDrainFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if args = trimmed(args); len(args) > 1 && kubernetesVersion.MatchString(args[1]) {
-			intent.Version, args = args[1], append([]string{args[0]}, args[2:]...)
+		if len(args) > 1 && kubernetesVersion.MatchString(strings.TrimSpace(args[1])) {
+			intent.Version, args = strings.TrimSpace(args[1]), slices.Concat(args[:1], args[2:])
 		}
 		return c.onNodes(&intent)(cmd, args)
 	}

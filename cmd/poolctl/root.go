@@ -42,7 +42,8 @@ except with --yes. Every change is shown as a plan first, and once confirmed
 it runs in a process of its own that outlives the terminal.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, config or spec, 3 refused, 4 some
-accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
+accounts did not answer. Stopped by a signal, poolctl ends by that signal (in a
+shell, 130 for Ctrl-C), and an operation that it was following goes on.`,
 		Example: `  poolctl demo
   poolctl init
   poolctl prod
@@ -73,13 +74,13 @@ accounts did not answer, 130 stopped by Ctrl-C or another signal.`,
 	})
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configFlag, "config", "", "read this config `file` (POOLCTL_CONFIG)")
-	flags.StringVar(&a.stateDir, "state-dir", "", "keep the cache and journals in this `folder` (POOLCTL_STATE_DIR)")
-	flags.StringVar(&a.kubeContext, "context", "", "work on the cluster of this kubeconfig `context` alone")
-	root.Flags().BoolP("version", "v", false, "print the version")
+	flags.Var(textFlag("file", &a.configFlag), "config", "read this config `file` (POOLCTL_CONFIG)")
+	flags.Var(textFlag("folder", &a.stateDir), "state-dir", "keep the cache and journals in this `folder` (POOLCTL_STATE_DIR)")
+	flags.Var(textFlag("name", &a.kubeContext), "context", "work on the cluster of this kubeconfig context alone")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every change")
 	flags.StringVar(&a.logFile, "log-file", "", "append a log of requests to this `file`")
 	flags.StringVarP((*string)(&a.output), "output", "o", "", "print in this `format`: table, wide or json")
+	root.Flags().BoolP("version", "v", false, "print the version")
 	completeFlag(root, "output", completeFormats)
 	completeFlag(root, "context", a.completeContexts)
 
@@ -96,6 +97,9 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
+		if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
 		root.AddCommand(cmd)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/setup"
 	"example.com/poolctl/internal/specfile"
 )
 
@@ -60,11 +61,39 @@ func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
 		"help ops wacth":                 `did you mean "watch"`,
 		"drain web --all --timeout 0":    "--timeout: every wait has a deadline",
 		"ops --since yesterday":          "or give a moment",
-		"demo serve":                     "--dir",
-		"completion tcsh":                "bash, zsh or fish",
+		"list --config=":                 "--config: it is empty",
+		"list --context=":                "--context: it is empty",
+		"list --state-dir=":              "--state-dir: it is empty",
+		"apply -f a -f b":                "takes one value",
+		"drain web --zone a --zone b":    "takes one value",
+		"drain web -l a=b -l c=d":        "takes one value",
+		"drain web --ignore-daemonsets":  "--all, --zone or --selector",
+		"scale web 3 --scale-group a --scale-group b": "takes one value",
+		"demo serve":      "--dir",
+		"completion tcsh": "bash, zsh or fish",
 	} {
 		if code, out, errOut := execute(t, strings.Fields(line)...); code != exitUsage || out != "" || !strings.Contains(errOut, want) {
 			t.Errorf("poolctl %s: exit %d, output %q, error %q; want 2 and %q", line, code, out, errOut, want)
+		}
+	}
+}
+
+func TestSinceTakesMomentsAsPeopleWriteThem(t *testing.T) {
+	now := time.Date(2026, 3, 2, 9, 0, 0, 0, time.FixedZone("CST", 8*60*60))
+	for text, want := range map[string]string{
+		"12h":                     "2026-03-01 13:00:00",
+		"03:00":                   "2026-03-01 19:00:00",
+		"23:30":                   "2026-03-01 15:30:00",
+		"00:30:15 utc":            "2026-03-02 00:30:15",
+		"2026-03-01":              "2026-02-28 16:00:00",
+		"2026-03-01 22:00":        "2026-03-01 14:00:00",
+		"2026-03-01T22:00:00":     "2026-03-01 14:00:00",
+		"2026-03-01T22:00:00.5Z":  "2026-03-01 22:00:00",
+		"2026-03-01T22:00+01:00":  "2026-03-01 21:00:00",
+		"2026-03-01 22:00:00 UTC": "2026-03-01 22:00:00",
+	} {
+		if got, err := parseSince(text, now); err != nil || got.UTC().Format(time.DateTime) != want {
+			t.Errorf("%s is %s, %v; want %s", text, got.UTC(), err, want)
 		}
 	}
 }
@@ -87,7 +116,7 @@ func TestHelpFitsEightyColumnsAndLeavesOutNoFlagOrCommand(t *testing.T) {
 			}
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if !strings.Contains(help, " --"+f.Name+" ") {
+			if !f.Hidden && !strings.Contains(help, " --"+f.Name+" ") {
 				t.Errorf("%s: no --%s in:\n%s", cmd.CommandPath(), f.Name, help)
 			}
 		})
@@ -106,6 +135,7 @@ func TestEveryJSONKeyIsDocumented(t *testing.T) {
 	}
 	for _, printed := range []reflect.Type{
 		reflect.TypeFor[poolRow](), reflect.TypeFor[nodeRow](), reflect.TypeFor[operationJSON](), reflect.TypeFor[stepJSON](), reflect.TypeFor[ops.Report](),
+		reflect.TypeFor[machineRow](), reflect.TypeFor[setup.Check](),
 	} {
 		for _, field := range reflect.VisibleFields(printed) {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && !bytes.Contains(page, []byte("`"+key+"`")) {

@@ -61,15 +61,10 @@ func newSpecChange(a *app, cmd *cobra.Command, more ...pool.Verb) *change {
 
 // openSpec reads the pool that an argument names, and the secrets meant for it.
 func (c *change) openSpec(ctx context.Context, arg string) (*session, pool.Pool, error) {
-	name, err := pool.ParseName(arg)
-	if err != nil {
-		return nil, pool.Pool{}, asUsage(err)
-	}
-	s, err := c.openFor(name)
-	if err != nil {
+	if _, err := c.target(arg); err != nil {
 		return nil, pool.Pool{}, err
 	}
-	p, err := s.read(ctx, name)
+	s, p, err := c.openPool(ctx, arg)
 	if err != nil {
 		return nil, pool.Pool{}, err
 	}

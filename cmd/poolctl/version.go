@@ -21,12 +21,11 @@ func buildVersion() string {
 
 func newVersion(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:               "version",
-		Short:             "Print the version",
-		Long:              "Print the version. poolctl never looks for a newer one.",
-		Example:           `  poolctl version -o json`,
-		Args:              between(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "version",
+		Short:   "Print the version",
+		Long:    "Print the version. poolctl never looks for a newer one.",
+		Example: `  poolctl version -o json`,
+		Args:    between(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			build := struct {
 				Version  string `json:"version"`

@@ -4,7 +4,6 @@ package config
 
 import (
 	"cmp"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -94,16 +93,6 @@ func (a Account) AccessTo(ref pool.Ref) (Access, bool) {
 		}
 	}
 	return Access{a.Kubeconfig, a.Context}, a.Context != ""
-}
-
-// ForContext is the config of one cluster alone, for use without a file.
-func ForContext(kubeconfig, context string) Config {
-	if absolute, err := filepath.Abs(kubeconfig); kubeconfig != "" && err == nil {
-		kubeconfig = absolute
-	}
-	c := Config{Accounts: map[string]Account{AccountName(context): {Cloud: Kubernetes, Kubeconfig: kubeconfig, Context: context}}}
-	c.fillDefaults()
-	return c
 }
 
 // AccountName turns a context's name into one that an account may have.

@@ -120,18 +120,12 @@ func (r *reader) failDecoding(err error) {
 		r.fail(strings.TrimPrefix(err.Error(), "toml: "))
 		return
 	}
-	where, message := fmt.Sprintf("line %d", parse.Position.Line), parse.Message
+	where, message := fmt.Sprintf("line %d", parse.Position.Line), textfile.ExplainTOML(parse.Message)
 	if parse.LastKey != "" {
 		where += ": " + parse.LastKey
 	}
-	switch last := parse.LastKey[strings.LastIndex(parse.LastKey, ".")+1:]; {
-	case secretKey.MatchString(last):
-		// The parser's own message may quote the value.
-		message = noSecrets
-	case strings.Contains(message, `\u00a0`):
-		message += "; that is a no-break space, as pasted from a web page: type a plain one"
-	case strings.HasPrefix(message, "expected value but found"):
-		message += `; text goes in straight quotes, "like this"`
+	if secretKey.MatchString(parse.LastKey[strings.LastIndex(parse.LastKey, ".")+1:]) {
+		message = noSecrets // the parser's own message may quote the value
 	}
 	r.fail(where + ": " + message)
 }

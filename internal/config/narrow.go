@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -8,22 +10,25 @@ import (
 	"example.com/poolctl/internal/pool"
 )
 
-// NarrowedTo is ForContext for a user who has a config. Reaching a cluster by
-// its context is no way round that config: what it protects stays protected.
-func (c Config) NarrowedTo(context string) Config {
-	alone := ForContext("", context)
-	name := slices.Collect(maps.Keys(alone.Accounts))[0]
-	account := alone.Accounts[name]
+// NarrowedTo is the config of one context's cluster alone; c may be empty.
+// Reaching a cluster by its context is no way round the config: what that
+// protects stays protected.
+func (c Config) NarrowedTo(context string) (Config, error) {
+	name, account := AccountName(context), Account{Cloud: Kubernetes, Context: context}
 	c.Guards = slices.Clone(c.Guards)
 	for _, configured := range slices.Sorted(maps.Keys(c.Accounts)) {
 		known := c.Accounts[configured]
 		ways := map[string]Access{"": {known.Kubeconfig, known.Context}}
 		maps.Copy(ways, known.Clusters)
-		for cluster, access := range ways {
+		for _, cluster := range slices.Sorted(maps.Keys(ways)) {
+			access := ways[cluster]
 			if access.Context != context {
 				continue
 			}
-			account.Kubeconfig, account.ReadOnly = access.Kubeconfig, account.ReadOnly || known.ReadOnly
+			if account.Kubeconfig = cmp.Or(account.Kubeconfig, access.Kubeconfig); access.Kubeconfig != "" && access.Kubeconfig != account.Kubeconfig {
+				return Config{}, fmt.Errorf("the config has a context %q in both %s and %s; name the pool in full instead", context, account.Kubeconfig, access.Kubeconfig)
+			}
+			account.ReadOnly = account.ReadOnly || known.ReadOnly
 			if known.Cloud == Kubernetes {
 				name, account.PoolLabel = configured, known.PoolLabel
 			}
@@ -31,7 +36,8 @@ func (c Config) NarrowedTo(context string) Config {
 		}
 	}
 	c.Accounts = map[string]Account{name: account}
-	return c
+	c.fillDefaults()
+	return c, nil
 }
 
 // widened turns the guards on any pool of a cloud's cluster into guards on

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/poolctl/internal/pool"
@@ -24,7 +25,10 @@ func TestAContextKeepsWhatProtectsItsCluster(t *testing.T) {
 		{"arn", "eks", "web", "", false, false},
 		{"other", "other", "web", "", false, false},
 	} {
-		c := whole.NarrowedTo(want.context)
+		c, err := whole.NarrowedTo(want.context)
+		if err != nil {
+			t.Fatal(err)
+		}
 		account, ok := c.Accounts[want.account]
 		guarded := slices.ContainsFunc(c.Guards, func(g pool.Guard) bool {
 			return g.Covers(pool.Ref{Account: want.account, Cluster: want.context, Name: want.pool})
@@ -32,5 +36,14 @@ func TestAContextKeepsWhatProtectsItsCluster(t *testing.T) {
 		if !ok || len(c.Accounts) != 1 || account.Kubeconfig != want.kubeconfig || account.ReadOnly != want.readOnly || guarded != want.guarded {
 			t.Errorf("got %+v, guarded %t; want %+v", c.Accounts, guarded, want)
 		}
+	}
+}
+
+func TestAContextInTwoKubeconfigsIsNotGuessed(t *testing.T) {
+	whole := Config{Accounts: map[string]Account{
+		"private": {Cloud: "magnum", Clusters: map[string]Access{"ci": {"/kube/ci", "default"}, "prod": {"/kube/prod", "default"}}},
+	}}
+	if _, err := whole.NarrowedTo("default"); err == nil || !strings.Contains(err.Error(), "/kube/ci and /kube/prod") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -16,9 +16,9 @@ const Version = 1
 
 const commentWidth = 100
 
-// Format writes a pool's spec with each field's help. What is unset, secret or
-// set by the cloud appears only in comments, so the file can be applied as it
-// is, to this pool or under a new name.
+// Format writes a pool's spec with each field's help. What is unset, secret,
+// set by the cloud or a name of this one pool appears only in comments, so the
+// file can be applied as it is, to this pool or under a new name.
 func Format(p pool.Pool) []byte {
 	w := &writer{spec: p.Spec}
 	fmt.Fprintf(w, "version = %d\npool = %s\n", Version, pool.ValueOf(p.Ref.String()).TOML())
@@ -57,7 +57,7 @@ func tables(fields []pool.Field) []table {
 }
 
 // written reports whether Format gives the field's value outside a comment.
-func written(f pool.Field) bool { return !f.Secret && f.Effect != pool.ReadOnly }
+func written(f pool.Field) bool { return !f.Secret && !f.Identity && f.Effect != pool.ReadOnly }
 
 type writer struct {
 	bytes.Buffer

@@ -11,6 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/textfile"
 )
 
 // File is a spec file whose syntax is sound. Its keys are checked by Apply,
@@ -114,7 +115,7 @@ func syntaxFault(err error) Fault {
 	if !ok {
 		return Fault{Message: err.Error()}
 	}
-	fault := Fault{syntax.Position.Line, pool.Path(syntax.LastKey), syntax.Message}
+	fault := Fault{syntax.Position.Line, pool.Path(syntax.LastKey), textfile.ExplainTOML(syntax.Message)}
 	for _, cloud := range pool.Clouds() {
 		if field, err := pool.Lookup(pool.Fields(cloud), fault.Path); err == nil && field.Secret {
 			fault.Message = "is not valid TOML" // the library's words quote the value

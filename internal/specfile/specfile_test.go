@@ -141,6 +141,18 @@ func checkNothingIsLeftOut(t *testing.T, p pool.Pool, text string) {
 	}
 }
 
+func TestTheFileOfACopyDoesNotRenameIt(t *testing.T) {
+	original, copied := webPool(), webPool()
+	for name, p := range map[string]*pool.Pool{"web": &original, "copy": &copied} {
+		if err := p.Spec.Set("ack.name", pool.ValueOf(name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if changes, err := changesOf(copied, string(Format(original)), (*File).Apply); err != nil || changes != nil {
+		t.Errorf("got %q, %v", changes, err)
+	}
+}
+
 func TestAnAbsentKeyStaysAsItIs(t *testing.T) {
 	wantChanges(t, "pool = 'web'\n[size]\nmax = 12\n[labels]\napp.kind = 'api'\n", (*File).Apply,
 		"size.max 9 -> 12", "labels.app.kind unset -> api")
@@ -247,13 +259,13 @@ func TestSecretsAreNeverRepeated(t *testing.T) {
 
 func TestSetReportsEveryProblem(t *testing.T) {
 	draft := pool.NewDraft(webPool())
-	err := Set(draft, []string{" Size.Max = 12", "labels.note=", "size.min=x", "image=", "image", "nothing=1", "size.desired=-1"}, []string{"labels.tier", "lables"})
+	err := Set(draft, []string{" Size.Max = 12", "labels.note=", "size.min=x", "image=", "image", "nothing=1", "size.desired=-1", "labels.tier=x"}, []string{"labels.tier", "lables"})
 	problems, _ := errors.AsType[pool.Problems](err)
 	var paths []pool.Path
 	for _, p := range problems {
 		paths = append(paths, p.Path)
 	}
-	if diff := cmp.Diff([]pool.Path{"lables", "size.min", "image", "image", "nothing", "size.desired"}, paths); diff != "" {
+	if diff := cmp.Diff([]pool.Path{"lables", "size.min", "image", "image", "nothing", "labels.tier", "size.desired"}, paths); diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	if draft.Get(pool.PathMax) != "12" || draft.Get("labels.note") != `""` || draft.Get("labels.tier") != pool.Unset {

@@ -45,7 +45,7 @@ func Clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 // Capital starts a text with a capital, unless it starts with a name such as shop/cart.
 func Capital(text string) string {
 	word, _, _ := strings.Cut(text, " ")
-	if text == "" || strings.ContainsAny(word, "/._0123456789") {
+	if text == "" || strings.ContainsAny(word, "/._@-0123456789") {
 		return text
 	}
 	first, size := utf8.DecodeRuneInString(text)

@@ -37,7 +37,10 @@ func TestACountHasNoSignAndNoOtherBase(t *testing.T) {
 }
 
 func TestSentencesLeaveNamesAlone(t *testing.T) {
-	for text, want := range map[string]string{"it is guarded": "It is guarded.", "shop/cart blocks it.": "shop/cart blocks it.", "size.max rises": "size.max rises."} {
+	for text, want := range map[string]string{
+		"it is guarded": "It is guarded.", "shop/cart blocks it.": "shop/cart blocks it.", "size.max rises": "size.max rises.",
+		"oncall@bastion is here": "oncall@bastion is here.", "default-worker is full": "default-worker is full.",
+	} {
 		if got := Sentence(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -104,6 +104,7 @@ func TestAContextNeedsNoConfig(t *testing.T) {
 	cluster := o.fleet.Clusters["edge/depot"]
 	o.write(".kube/config", string(cluster.KubeconfigAs("depot")))
 	o.env = append(o.env, "POOLCTL_CONFIG=")
+	o.run("list", "--context", "deopt").exits(2, `did you mean "depot"`)
 	pools := decode[[]listed](o.run("list", "cache", "--context", "depot", "-o", "json").exits(0))
 	o.run("cordon", pools[0].Ref, "--all", "--yes", "--context", "depot").exits(0)
 	if cordoned := cluster.Cordoned(); len(cordoned) != 4 || !strings.Contains(cordoned[0], "cache") || len(o.operations()) != 1 {

@@ -6,10 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,8 +34,21 @@ func TestMain(m *testing.M) {
 		os.RemoveAll(dir)
 		panic(fmt.Sprintf("building poolctl: %v\n%s", err, output))
 	}
+	// Under nohup or a script's &, these are ignored, and every poolctl would inherit that.
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	m.Run()
 }
+
+// noteSources has `go test` see what the binary is built from, or it would reuse a result from before a change.
+var noteSources = sync.OnceFunc(func() {
+	for _, root := range []string{"../../cmd", "../../internal"} {
+		_ = filepath.WalkDir(root, func(string, fs.DirEntry, error) error { return nil })
+	}
+})
 
 // user runs poolctl with nothing of the environment that the tests run in.
 type user struct {
@@ -45,6 +62,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	t.Helper()
+	noteSources()
 	home := t.TempDir()
 	if err := os.Mkdir(filepath.Join(home, "tmp"), 0o700); err != nil {
 		t.Fatal(err)

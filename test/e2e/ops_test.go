@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -75,8 +76,8 @@ func TestAnOperationOutlivesItsFollower(t *testing.T) {
 			terminal.Type("y", term.Enter)
 			terminal.Await("1 of 1 pod left")
 			leave(terminal)
-			if code := terminal.Wait(); code != 130 {
-				t.Errorf("exit %d", code)
+			if code := terminal.Wait(); code != -1 {
+				t.Errorf("exit %d, where the signal should have ended it", code)
 			}
 			op := o.operations()[0]
 			if op.State != "running" {
@@ -85,6 +86,21 @@ func TestAnOperationOutlivesItsFollower(t *testing.T) {
 			o.liftBudget()
 			o.run("ops", "watch", op.ID).exits(0, "Done")
 		})
+	}
+}
+
+func TestCtrlCStopsAShellsLoopOfChanges(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	script := o.write("loop", `for pool in db web; do "$1" drain hangzhou/prod/$pool --zone cn-hangzhou-h --yes; done`)
+	cmd := exec.Command("bash", script, binary)
+	cmd.Env = o.env
+	terminal := term.Start(t, cmd, 80, 24)
+	terminal.Await("1 of 1 pod left")
+	terminal.Type(term.CtrlC)
+	terminal.Wait()
+	if all := o.operations(); len(all) != 1 {
+		t.Errorf("the loop went on: %+v", all)
 	}
 }
 

@@ -111,6 +111,14 @@ func TestOneAccountDownPrintsTheRestAndExitsFour(t *testing.T) {
 	}
 }
 
+func TestAReportThatCannotReadAPoolExitsFour(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	o.run("scale", web, "--max", "21", "--yes").exits(0)
+	o.fleet.Clouds["hangzhou"].Inject(func(sim.Request) sim.Fault { return sim.Expired })
+	o.run("ops", "report").exits(4, "size.max", "Not read afresh: "+web)
+}
+
 func TestCompletionComesFromTheCache(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
@@ -124,6 +132,7 @@ func TestCompletionComesFromTheCache(t *testing.T) {
 		"update hangzhou/prod/web --set size.ma":         "size.max=\t",
 		"update hangzhou/prod/web --set size.autoscale=": "size.autoscale=true\n",
 		"update hangzhou/prod/web --secret ":             "password\t",
+		"drain hangzhou/prod/web --zone z ":              node + "\n",
 		"get web -o ":                                    "toml\n",
 	} {
 		o.run(append([]string{"__complete"}, strings.Split(typed, " ")...)...).exits(0, want)

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/ops"
+)
+
+func newOpsReport(a *app) *cobra.Command {
+	var filter ops.Filter
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Print a post-mortem timeline, and what still differs",
+		Long: `Print a UTC timeline as Markdown, or with -o json. It ends with what still
+differs from before: fields under their Terraform names, cordons and new pools.
+Without --since it covers the last 24 hours. Where a pool cannot be read afresh,
+the report says so and the exit code is 4.`,
+		Example:     `  poolctl ops report --since 12h > incident.md`,
+		Args:        between(0, 0),
+		Annotations: map[string]string{extraFormat: string(formatMarkdown)},
+		RunE:        func(cmd *cobra.Command, _ []string) error { return a.report(cmd.Context(), filter) },
+	}
+	a.addFilterFlags(cmd, &filter)
+	return cmd
+}
+
+func (a *app) report(ctx context.Context, filter ops.Filter) error {
+	s, err := a.openJournals()
+	if err != nil {
+		return err
+	}
+	filter.Since = cmp.Or(filter.Since, time.Now().Add(-24*time.Hour))
+	report, err := s.engine.Report(ctx, filter)
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return err
+	}
+	if a.output == formatJSON {
+		err = writeJSON(a.out, report)
+	} else {
+		_, err = io.WriteString(a.out, report.Markdown())
+	}
+	for _, unread := range report.Unread {
+		a.say("Not read afresh: %s", unread)
+		err = cmp.Or[error](err, reported(exitPartial))
+	}
+	return err
+}

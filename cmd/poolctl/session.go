@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"path/filepath"
+
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
+)
+
+// session is a fleet and the engine that changes it.
+type session struct {
+	store  *store.Store
+	fleet  *fleet.Fleet
+	engine *ops.Engine
+}
+
+// open builds a session on the user's config. It makes no request.
+func (a *app) open() (*session, error) {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	return a.openOn(cfg)
+}
+
+// openJournals is open for commands that need only the state folder, and so no config.
+func (a *app) openJournals() (*session, error) {
+	if a.kubeContext == "" && a.unconfigured() {
+		return a.openOn(config.Config{})
+	}
+	return a.open()
+}
+
+func (a *app) openOn(cfg config.Config) (*session, error) {
+	stateDir := absolute(cmp.Or(a.stateDir, a.host.Getenv("POOLCTL_STATE_DIR"), cfg.StateDir, config.DefaultStateDir(a.host.Getenv, a.host.Home)))
+	runner := append([]string{runnerCommand}, pinnedFlags(cfg.Path, stateDir, a.kubeContext, absolute(a.logFile))...)
+	return a.assemble(cfg, stateDir, a.host, ops.Detached(runner...))
+}
+
+func (a *app) assemble(cfg config.Config, stateDir string, host cloud.Host, launcher ops.Launcher) (*session, error) {
+	log, err := a.openLog()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{store: store.Open(stateDir)}
+	s.fleet = fleet.New(fleet.Options{Config: cfg, Store: s.store, Openers: openers, Host: host, Log: log})
+	s.engine = ops.New(ops.Options{Fleet: s.fleet, Store: s.store, ReadOnly: a.readOnly, Who: who(), Launcher: launcher, Log: log})
+	return s, nil
+}
+
+// openLog returns a logger for --log-file, which stays open until the process ends.
+func (a *app) openLog() (*slog.Logger, error) {
+	if a.logFile == "" {
+		return slog.New(slog.DiscardHandler), nil
+	}
+	file, err := os.OpenFile(a.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, usagef("--log-file: %v", err)
+	}
+	log := slog.New(slog.NewTextHandler(file, nil)).With("pid", os.Getpid())
+	kube.SetLog(log)
+	return log, nil
+}
+
+// who is user@host, for journals and for colleagues.
+func who() string {
+	name := cmp.Or(os.Getenv("USER"), fmt.Sprintf("uid %d", os.Getuid()))
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname()
+	return name + "@" + cmp.Or(host, "unknown")
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil && path != "" {
+		return whole
+	}
+	return path
+}
+
+// read returns the one pool that a name means, read afresh.
+func (s *session) read(ctx context.Context, name pool.Name) (pool.Pool, error) {
+	if name.Pool == pool.AllPools {
+		return pool.Pool{}, usagef("%s stands for several pools; name one of them", name)
+	}
+	ref, err := s.fleet.Resolve(ctx, name)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	return s.fleet.Get(ctx, ref)
+}
+
+// openPool opens a session and reads the pool that an argument names.
+func (a *app) openPool(ctx context.Context, arg string) (*session, pool.Pool, error) {
+	name, err := pool.ParseName(arg)
+	if err != nil {
+		return nil, pool.Pool{}, asUsage(err)
+	}
+	s, err := a.open()
+	if err != nil {
+		return nil, pool.Pool{}, err
+	}
+	p, err := s.read(ctx, name)
+	return s, p, err
+}

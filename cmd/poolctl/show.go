@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/words"
+)
+
+func newOpsShow(a *app) *cobra.Command {
+	return a.onOperation(&cobra.Command{
+		Use:   "show ID",
+		Short: "Show who did what and why, step by step",
+		Long: `Show an operation's plan, how far each step came, the cloud's request ids and
+the timeline.`,
+		Example: `  poolctl ops show 7f3a`,
+	}, func(_ context.Context, _ *session, op ops.Operation) error {
+		if a.output == formatJSON {
+			return writeJSON(a.out, newOperationJSON(op))
+		}
+		return a.writeOperation(a.out, op)
+	})
+}
+
+func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
+	rows := [][]string{
+		{"operation", op.ID}, {"plan", planTitle(op.Plan)}, {"state", string(op.State)}, {"cause", op.Cause},
+		{"who", op.Who}, {"reason", op.Reason}, {"started", words.Timestamp(op.StartedAt)},
+	}
+	if !op.EndedAt.IsZero() {
+		rows = append(rows, []string{"ended", fmt.Sprintf("%s, after %s", words.Timestamp(op.EndedAt), op.EndedAt.Sub(op.StartedAt).Round(time.Second))})
+	}
+	for _, kind := range op.Consent.Granted {
+		rows = append(rows, []string{"accepted", string(kind)})
+	}
+	if err := writeFacts(w, rows); err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	writeChanges(w, op.Plan.Changes)
+	for i, status := range op.Steps {
+		indent := writeStep(w, op.Plan.Steps, i, op.Plan.Steps[i].Text)
+		writeParagraph(w, indent, strings.TrimSpace("["+stepState(op, status)+"] "+status.Detail))
+		for _, node := range status.Nodes {
+			if !status.Done() {
+				writeParagraph(w, indent, nodeLine(node))
+			}
+		}
+		for _, id := range status.RequestIDs {
+			writeParagraph(w, indent, "request "+id)
+		}
+	}
+	fmt.Fprintln(w)
+	writeNotes(w, op.Plan.Notes)
+	for _, event := range op.Events {
+		printLine(w, "%s", eventLine(op, event))
+	}
+	if op.State != ops.Running {
+		a.writeWhatNext(w, op)
+	}
+	return nil
+}
+
+func stepState(op ops.Operation, status ops.StepStatus) string {
+	switch {
+	case status.Done():
+		return "done"
+	case status.Started.IsZero():
+		return "not begun"
+	}
+	return string(op.State)
+}
