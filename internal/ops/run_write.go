@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"example.com/poolctl/internal/cloud"
@@ -61,9 +59,9 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 	if err := r.record(record{Type: recordSend, Write: &w, Receipt: cloud.Receipt{At: sentAt}}); err != nil {
 		return "", err
 	}
-	withSecrets := w
-	withSecrets.Secrets = r.secrets
-	receipt, err := adapter.Send(r.life, r.op.Plan.Ref, withSecrets)
+	full := w // with what no journal keeps
+	full.Secrets, full.Existing = r.secrets, r.pool.Status.Existing
+	receipt, err := adapter.Send(r.life, r.op.Plan.Ref, full)
 	receipt.At, receipt.Accepted = sentAt, err == nil
 	if err == nil {
 		text := "accepted"
@@ -91,15 +89,15 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 }
 
 func (r *run) shortage(w pool.Write, failure *cloud.Error) error {
-	h := &halt{state: Failed, kind: failure.Kind, cause: failure.Error()}
-	if c, ok := w.Change(pool.PathDesired); ok {
-		want, _ := pool.As[int](c.To)
-		got := pool.Or(r.pool.Status.Existing, 0)
-		if h.shortfall = max(want-got, 0); !strings.HasPrefix(h.cause, "got ") {
-			h.cause = fmt.Sprintf("got %d of %d: %s", got, want, h.cause)
-		}
+	_, want, _ := w.Counts(pool.PathDesired)
+	if got := pool.Or(r.pool.Status.Existing, 0); got < want {
+		return failed(cloud.FellShort(got, want, failure.Kind, failure.Error()))
 	}
-	return h
+	return failure
+}
+
+func failed(p cloud.Progress) *halt {
+	return &halt{state: Failed, kind: p.Kind, shortfall: p.Shortfall, cause: cmp.Or(p.Detail, "the cloud reports a failure")}
 }
 
 // settleLostReply reads until the write shows or its time to show has passed.
@@ -150,7 +148,7 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 			return "", nil
 		case progress.Phase == cloud.Failed:
 			_ = r.record(record{Type: recordFailed, PoolID: poolID})
-			return "", &halt{state: Failed, kind: progress.Kind, shortfall: progress.Shortfall, cause: cmp.Or(progress.Detail, "the cloud reports a failure")}
+			return "", failed(progress)
 		case progress.Phase == cloud.Working:
 			lastSeen = time.Now()
 			return cmp.Or(progress.Detail, "the cloud is at work"), nil
