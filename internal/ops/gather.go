@@ -22,7 +22,7 @@ func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resum
 	switch {
 	case in.Action == plan.Create && (!completed || ref.ID == ""):
 		live.Pool, err = e.vacancy(ctx, ref, completed)
-	case wholeCluster(ref):
+	case ref.WholeCluster():
 		live.Pool = e.standIn(ref)
 	default:
 		live.Pool, err = e.fleet.GetResolved(ctx, ref)
@@ -33,22 +33,12 @@ func (e *Engine) gather(ctx context.Context, ref pool.Ref, in plan.Intent, resum
 	if err != nil {
 		return live, err
 	}
-	if !completed && !wholeCluster(ref) && in.Action != plan.Update { // spare the slow reads
-		if err := plan.Possible(live.Pool, in.Action); err != nil {
-			return live, err
-		}
-	}
-
-	depth := plan.Wants(in, live.Pool)
-	if resume != nil && in.Action != plan.Create && (len(in.Nodes.Chosen) > 0 || !resume.Left.Empty()) {
-		depth = max(depth, plan.RollCall)
-	}
-	switch depth {
+	switch depth := plan.Wants(in, live); depth {
 	case plan.PoolOnly:
 	case plan.Glance:
 		e.glance(ctx, &live, census)
 	case plan.RollCall, plan.Survey:
-		err = e.callRoll(ctx, &live, depth == plan.Survey && (!in.Drain.Skip || in.Action == plan.Update || in.Action == plan.Upgrade))
+		err = e.callRoll(ctx, &live, depth == plan.Survey)
 	}
 	return live, err
 }
@@ -74,8 +64,6 @@ func (e *Engine) glance(ctx context.Context, live *plan.Live, census func() (fle
 		}
 	}
 }
-
-func wholeCluster(ref pool.Ref) bool { return ref.Name == pool.AllPools && ref.ID == "" }
 
 // standIn is for a ref that no pool answers to: a whole cluster, or one to be created.
 func (e *Engine) standIn(ref pool.Ref) pool.Pool {
@@ -116,7 +104,7 @@ func (e *Engine) callRoll(ctx context.Context, live *plan.Live, survey bool) err
 			return onCluster(ctx, e, ref, (*kube.Client).Snapshot)
 		})
 	}
-	if wholeCluster(ref) {
+	if ref.WholeCluster() {
 		var err error
 		if pools, err = e.fleet.PoolsOf(ctx, ref); err != nil || len(pools) == 0 {
 			return err
@@ -126,7 +114,7 @@ func (e *Engine) callRoll(ctx context.Context, live *plan.Live, survey bool) err
 	if err != nil {
 		return err
 	}
-	if wholeCluster(ref) {
+	if ref.WholeCluster() {
 		// One pool whose machines never joined says nothing against the cluster.
 		live.KubeErr = rosters[0].KubeErr
 		for i, roster := range rosters {

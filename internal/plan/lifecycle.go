@@ -13,7 +13,7 @@ func (b *builder) create() {
 	changes := slices.DeleteFunc(slices.Clone(b.in.Changes), func(c pool.Change) bool { return b.namesPool(c.Path) })
 	spec := pool.Spec{}.With(slices.DeleteFunc(slices.Clone(changes), func(c pool.Change) bool { return c.Secret })...)
 	size := pool.Or(spec.Size.Desired, pool.Or(spec.Size.Min, 0))
-	if !b.completed() {
+	if !b.live.completed() {
 		if problems := pool.Validate(b.pool, changes); problems != nil {
 			b.fail(problems)
 		}
@@ -48,7 +48,7 @@ func (b *builder) attach() {
 	if len(b.in.Instances) == 0 {
 		b.fail(mistakef("name the machines to attach"))
 	}
-	if len(w.Targets) == 0 || b.completed() {
+	if len(w.Targets) == 0 || b.live.completed() {
 		return
 	}
 	size, _ := b.pool.Size()
@@ -69,7 +69,7 @@ func machineNames(machines []pool.Machine) string {
 // upgrade leaves the order and the draining to the cloud's own call, but still
 // shows what that will do to the pods.
 func (b *builder) upgrade() {
-	if b.completed() {
+	if b.live.completed() {
 		return
 	}
 	w := pool.Write{Verb: pool.Upgrade, Version: strings.TrimSpace(b.in.Version)}
@@ -97,7 +97,7 @@ func (b *builder) upgrade() {
 // delete drains the pool and, where the cloud allows, empties it first: some
 // refuse to delete a pool with machines, and others force past budgets.
 func (b *builder) delete() {
-	if b.completed() {
+	if b.live.completed() {
 		return
 	}
 	// Asked first, so that a pool that cannot be deleted is never drained.

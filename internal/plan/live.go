@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"cmp"
-	"slices"
-
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/workload"
 )
@@ -23,6 +20,8 @@ type Live struct {
 	// Resume is set when the plan takes up an unfinished operation.
 	Resume *Resume
 }
+
+func (l Live) completed() bool { return l.Resume != nil && l.Resume.Completed }
 
 // PoolMembers is one pool of a cluster-wide plan.
 type PoolMembers struct {
@@ -56,8 +55,22 @@ const (
 	Survey
 )
 
-// Wants says how much must be read, beside the pool, to plan the intent.
-func Wants(in Intent, p pool.Pool) Depth {
+// Wants says how much must be read to plan the intent, once the pool has been.
+func Wants(in Intent, live Live) Depth {
+	if live.refusal(in) != nil {
+		return PoolOnly
+	}
+	depth := depthOf(in, live.Pool)
+	if depth == Survey && in.Drain.Skip && in.Action != Upgrade && len(newEvictingTaints(in.Changes)) == 0 {
+		return RollCall // no pod is looked at
+	}
+	if r := live.Resume; r != nil && in.Action != Create && (len(in.Nodes.Chosen) > 0 || !r.Left.Empty()) {
+		return max(depth, RollCall)
+	}
+	return depth
+}
+
+func depthOf(in Intent, p pool.Pool) Depth {
 	switch in.Action {
 	case Create:
 		return Glance
@@ -80,45 +93,4 @@ func Wants(in Intent, p pool.Pool) Depth {
 	default:
 		return Survey
 	}
-}
-
-// Possible says why an action is unavailable on a pool, whatever its arguments.
-func Possible(p pool.Pool, action Action) error {
-	grow := pool.Resize
-	if p.Caps.SizeBy == pool.ByBounds {
-		grow = pool.Update
-	}
-	var why string
-	switch refuse := p.Caps.Refuse; action {
-	case Scale:
-		why = refuse[grow]
-	case Roll:
-		why = cmp.Or(refuse[pool.Remove], refuse[grow])
-	case Cordon, Uncordon, Drain:
-		if p.Caps.NoKubernetes {
-			why = "its machines are in no Kubernetes cluster"
-		}
-	case Update:
-		if !slices.ContainsFunc(p.Fields(), pool.Field.Changeable) {
-			why = cmp.Or(refuse[pool.Update], "it has no field that can change")
-		}
-	case Remove, Upgrade, Create, Attach, Delete:
-		why = refuse[pool.Verb(action)]
-	case Undo, PutBack:
-	}
-	if why == "" {
-		return nil
-	}
-	return Refusef("cannot %s %s: %s", action, p.Ref, pool.Clean(why))
-}
-
-// Propose returns what the scale dialog opens with. An autoscaler at its
-// ceiling needs only room, so the proposal there is half as much again.
-func Propose(p pool.Pool) Intent {
-	in := Intent{Action: Scale}
-	if p.AtCeiling() {
-		ceiling := *p.Spec.Size.Max
-		in.Max = new(min(ceiling+max(ceiling/2, 1), pool.MaxSize))
-	}
-	return in
 }

@@ -14,7 +14,7 @@ import (
 // The error is a *Refusal, a *Mistake or pool.Problems.
 func Make(ctx context.Context, in Intent, live Live, reviewer pool.Reviewer) (Plan, error) {
 	b := newBuilder(ctx, in, live, reviewer)
-	if err := cmp.Or(in.validate(), b.possible(), b.checkOptions()); err != nil {
+	if err := cmp.Or(in.validate(), live.refusal(in), b.checkOptions()); err != nil {
 		return Plan{}, err
 	}
 	b.followInFlight()
@@ -81,20 +81,6 @@ func newBuilder(ctx context.Context, in Intent, live Live, reviewer pool.Reviewe
 		b.plan.Intent.Timeout = DefaultTimeout * time.Duration(max(len(b.members), 1)) // one step, node after node
 	}
 	return b
-}
-
-func (b *builder) possible() error {
-	if b.pool.Ref.Name == pool.AllPools && b.pool.Ref.ID == "" {
-		if !slices.Contains([]Action{Cordon, Uncordon, Drain, Undo, PutBack}, b.in.Action) {
-			return mistakef("only cordon, uncordon and drain take a whole cluster; name one pool")
-		}
-		return nil
-	}
-	// What is being followed may itself be why the pool takes no more for now.
-	if b.completed() || b.in.Action == Update && len(b.in.Changes) == 0 {
-		return nil
-	}
-	return Possible(b.pool, b.in.Action)
 }
 
 // checkOptions refuses a call option that this pool would silently ignore.

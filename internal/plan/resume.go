@@ -27,8 +27,6 @@ func (b *builder) followInFlight() {
 
 const alreadySent = " (already sent)"
 
-func (b *builder) completed() bool { return b.live.Resume != nil && b.live.Resume.Completed }
-
 // refuseOthersSizes keeps a resume from undoing a rescue: a size or a bound that
 // the operation neither found nor meant to write is someone else's.
 func (b *builder) refuseOthersSizes() {

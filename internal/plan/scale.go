@@ -8,6 +8,17 @@ import (
 	"example.com/poolctl/internal/pool"
 )
 
+// Propose returns what the scale dialog opens with. An autoscaler at its
+// ceiling needs only room, so the proposal there is half as much again.
+func Propose(p pool.Pool) Intent {
+	in := Intent{Action: Scale}
+	if p.AtCeiling() {
+		ceiling := *p.Spec.Size.Max
+		in.Max = new(min(ceiling+max(ceiling/2, 1), pool.MaxSize))
+	}
+	return in
+}
+
 func (b *builder) scale() {
 	request := sizeRequestOf(b.in)
 	if request.size == nil && !request.min.named && !request.max.named {

@@ -11,7 +11,7 @@ import (
 // The template supplies whatever the steps need beside the write.
 func (b *builder) write(w pool.Write, template Step) {
 	if why := b.pool.Caps.Refuse[w.Verb]; why != "" {
-		b.fail(Refusef("cannot %s %s: %s", w.Verb, b.pool.Ref, pool.Clean(why)))
+		b.fail(cannot(Action(w.Verb), b.pool.Ref, why))
 	}
 	if b.err != nil {
 		return
@@ -38,7 +38,7 @@ func (b *builder) write(w pool.Write, template Step) {
 		}
 	}
 	if refusals != nil {
-		b.fail(Refusef("cannot %s %s: %s", b.in.Action, b.pool.Ref, strings.Join(refusals, "; ")))
+		b.fail(cannot(b.in.Action, b.pool.Ref, strings.Join(refusals, "; ")))
 		return
 	}
 	for _, request := range writes {

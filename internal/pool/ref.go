@@ -29,6 +29,9 @@ type Key struct{ Account, ClusterID, ID string }
 // Key returns the ref without its names.
 func (r Ref) Key() Key { return Key{r.Account, r.ClusterID, r.ID} }
 
+// WholeCluster reports whether the ref stands for all of a cluster's pools.
+func (r Ref) WholeCluster() bool { return r.Name == AllPools && r.ID == "" }
+
 // String returns account/cluster/pool. A slash within a part is written %2F,
 // and a space at its edge, which ParseName would trim, %20.
 func (r Ref) String() string {
