@@ -67,6 +67,18 @@ func TestAllProblemsComeAtOnceAndNothingIsSent(t *testing.T) {
 	r.wantNothingSent()
 }
 
+func TestARenameNeverTakesASiblingsName(t *testing.T) {
+	for _, vendor := range []string{"ack", "spot"} {
+		r := newRig(t, vendor, web)
+		_, err := r.Prepare(r.ctx, r.ref, r.update(vendor+".name=spare"))
+		wantRefusal(t, err, "acme/prod/spare exists already")
+		r.succeed(r.plan(r.update(vendor + ".name=front")))
+		if drift := must(r.Report(r.ctx, Filter{}))(t).Drift; len(drift) != 1 || drift[0].Pool != "acme/prod/front" {
+			t.Errorf("the report has %v", drift)
+		}
+	}
+}
+
 func TestANoExecuteTaintCountsItsPods(t *testing.T) {
 	r := newRig(t, "cce", web)
 	r.cluster.Add(kubesim.Workload{Name: "tolerant", Node: r.nodes()[0], Tolerates: []string{"out"}})

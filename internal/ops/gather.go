@@ -86,11 +86,16 @@ func (e *Engine) vacancy(ctx context.Context, ref pool.Ref, ours bool) (pool.Poo
 	if cluster.NoCreate != "" {
 		return p, plan.Refusef("cannot create %s: %s", ref, pool.Clean(cluster.NoCreate))
 	}
+	return p, e.checkNameIsFree(ctx, ref)
+}
+
+// checkNameIsFree keeps two pools from sharing a name, which some clouds would allow.
+func (e *Engine) checkNameIsFree(ctx context.Context, ref pool.Ref) error {
 	pools, err := e.fleet.PoolsOf(ctx, ref)
-	if slices.ContainsFunc(pools, func(other pool.Pool) bool { return other.Ref.Name == ref.Name }) {
-		return p, plan.Refusef("%s exists already", ref)
+	if slices.ContainsFunc(pools, func(other pool.Pool) bool { return other.Ref.Name == ref.Name && other.Ref.ID != ref.ID }) {
+		return plan.Refusef("%s exists already", ref)
 	}
-	return p, err
+	return err
 }
 
 // callRoll joins machines to nodes and, for a survey, reads the cluster's pods beside that.

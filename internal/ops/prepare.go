@@ -45,6 +45,12 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 	if err != nil || p.Empty() {
 		return p, err
 	}
+	if renamed := p.Ref; p.Reach[0].NewName != "" {
+		renamed.Name = p.Reach[0].NewName
+		if err := e.checkNameIsFree(ctx, renamed); err != nil {
+			return plan.Plan{}, err
+		}
+	}
 	e.applyGuards(&p)
 	if err := e.checkPermissions(ctx, p); err != nil {
 		return plan.Plan{}, err

@@ -103,8 +103,14 @@ func entries(op Operation) []Entry {
 			list = append(list, entry(s.Ended, text))
 		}
 	}
-	if op.State != Running {
-		list = append(list, entry(op.EndedAt, strings.TrimSuffix(string(op.State)+": "+op.Cause, ": ")))
+	switch op.State {
+	case Running:
+	case Succeeded:
+		list = append(list, entry(op.EndedAt, string(op.State)))
+	case Cancelled: // the cause says so, and by whom
+		list = append(list, entry(op.EndedAt, op.Cause))
+	default:
+		list = append(list, entry(op.EndedAt, string(op.State)+": "+op.Cause))
 	}
 	return list
 }
@@ -112,16 +118,11 @@ func entries(op Operation) []Entry {
 func (e *Engine) reportFields(ctx context.Context, r *Report, history []Operation) {
 	ref := history[0].Plan.Ref
 	// A field that was put back may have been changed again since, so none is dropped here.
-	var first []pool.Change
+	var written []pool.Change
 	for _, op := range history {
-		for _, c := range op.Changed {
-			if i := slices.IndexFunc(first, func(f pool.Change) bool { return f.Path == c.Path }); i >= 0 {
-				first[i].To = c.To
-			} else {
-				first = append(first, c)
-			}
-		}
+		written = append(written, op.Changed...)
 	}
+	first := plan.FoldChanges(written)
 	created := history[0].Action == plan.Create
 	if len(first) == 0 && !created && history[len(history)-1].Action != plan.Delete {
 		return
@@ -136,6 +137,8 @@ func (e *Engine) reportFields(ctx context.Context, r *Report, history []Operatio
 	case err != nil:
 		r.Unread = append(r.Unread, ref.String()+": "+err.Error())
 		live.Spec = pool.Spec{}.With(first...)
+	default:
+		ref = live.Ref // it may have been renamed
 	}
 	if created {
 		r.Created = append(r.Created, ref.String())

@@ -21,7 +21,7 @@ func GuardNeeds(p Plan, guards []pool.Guard) []Need {
 			if !g.Covers(reach.Ref) && !slices.ContainsFunc(reach.Aliases, g.Covers) {
 				continue
 			}
-			if g.TypeName && !p.Rescue || reach.Renamed {
+			if g.TypeName && !p.Rescue || reach.NewName != "" {
 				add(guardName(p.Ref))
 			}
 			if g.MinSize != nil && reach.Least != nil && *reach.Least < *g.MinSize {

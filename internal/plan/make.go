@@ -158,32 +158,3 @@ func (b *builder) sumUp() {
 	})
 	b.plan.Rescue = b.in.Action == Cordon || b.in.Action == Scale && !lowers
 }
-
-func changesOf(steps []Step) []pool.Change {
-	var changes []pool.Change
-	for _, s := range steps {
-		if s.Write != nil {
-			changes = append(changes, s.Write.Changes...)
-		}
-	}
-	return changes
-}
-
-// NetChanges folds a series of changes into each field's first From and last
-// To, without those that end where they began.
-func NetChanges(series []pool.Change) []pool.Change {
-	net := []pool.Change{}
-	for _, c := range series {
-		if i := slices.IndexFunc(net, func(n pool.Change) bool { return n.Path == c.Path }); i >= 0 {
-			net[i].To = c.To
-		} else {
-			net = append(net, c)
-		}
-	}
-	// The size leads, since it is what an operator looks for first.
-	rank := func(c pool.Change) int {
-		return -slices.Index([]pool.Path{pool.PathMax, pool.PathMin, pool.PathDesired}, c.Path)
-	}
-	slices.SortStableFunc(net, func(x, y pool.Change) int { return cmp.Compare(rank(x), rank(y)) })
-	return slices.DeleteFunc(net, func(c pool.Change) bool { return c.From == c.To && !c.Secret })
-}

@@ -93,8 +93,8 @@ type Reach struct {
 	// Least and Most are set where the plan lowers or raises the size or a bound.
 	Least *int `json:"least,omitempty"`
 	Most  *int `json:"most,omitempty"`
-	// Renamed is set when the pool may slip out from under a guard's pattern.
-	Renamed bool `json:"renamed,omitempty"`
+	// NewName is set by a rename, with which the pool may slip out from under a guard.
+	NewName string `json:"new_name,omitempty"`
 }
 
 // Leftovers is what an operation changed for its own purposes and has not put back.

@@ -106,7 +106,9 @@ func (b *builder) rebase(changes []pool.Change) []pool.Change {
 }
 
 func (b *builder) noteEffects(changes []pool.Change) {
-	b.reach.Renamed = slices.ContainsFunc(changes, func(c pool.Change) bool { return b.namesPool(c.Path) })
+	if i := slices.IndexFunc(changes, func(c pool.Change) bool { return b.namesPool(c.Path) }); i >= 0 {
+		b.reach.NewName, _ = pool.As[string](changes[i].To)
+	}
 	reviewed := changesOf(b.plan.Steps) // the cloud's review settles each effect
 	if slices.ContainsFunc(reviewed, func(c pool.Change) bool { return c.Effect == pool.NewNodesOnly }) && b.existing() > 0 {
 		b.notef(pool.Info, "existing nodes keep the old value of what reaches new nodes only, until they are rolled")

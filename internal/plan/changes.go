@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/poolctl/internal/pool"
+)
+
+func changesOf(steps []Step) []pool.Change {
+	var changes []pool.Change
+	for _, s := range steps {
+		if s.Write != nil {
+			changes = append(changes, s.Write.Changes...)
+		}
+	}
+	return changes
+}
+
+// NetChanges is FoldChanges without the fields that end where they began.
+func NetChanges(series []pool.Change) []pool.Change {
+	return slices.DeleteFunc(FoldChanges(series), func(c pool.Change) bool { return c.From == c.To && !c.Secret })
+}
+
+// FoldChanges folds a series of changes into each field's first From and last To.
+func FoldChanges(series []pool.Change) []pool.Change {
+	net := []pool.Change{}
+	for _, c := range series {
+		if i := slices.IndexFunc(net, func(n pool.Change) bool { return n.Path == c.Path }); i >= 0 {
+			net[i].To = c.To
+		} else {
+			net = append(net, c)
+		}
+	}
+	// The size leads, since it is what an operator looks for first.
+	rank := func(c pool.Change) int {
+		return -slices.Index([]pool.Path{pool.PathMax, pool.PathMin, pool.PathDesired}, c.Path)
+	}
+	slices.SortStableFunc(net, func(x, y pool.Change) int { return cmp.Compare(rank(x), rank(y)) })
+	return net
+}
