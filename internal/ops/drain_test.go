@@ -53,6 +53,15 @@ func TestSomeoneElsesCordonIsNeverLifted(t *testing.T) {
 	}
 }
 
+func TestAnUncordonCountsOnlyTheNodesThatItChanges(t *testing.T) {
+	r := newRig(t, "cce", web)
+	node := r.nodes()[2]
+	r.cluster.Cordon(node, true)
+	if got := r.succeed(r.plan(on(plan.Uncordon))).Summary(); got != node {
+		t.Errorf("it is summed up as %q", got)
+	}
+}
+
 func TestConsentToLosePodsCoversOnlyThoseShown(t *testing.T) {
 	r := newRig(t, "ack", web)
 	node := r.nodes()[0]

@@ -149,12 +149,12 @@ func (e *Engine) Watch(ctx context.Context, id string, seen func(Operation)) (Op
 }
 
 // Cancel asks a runner to stop at its next safe point. Watch shows what that leaves.
-func (e *Engine) Cancel(id string) error { return e.mark(id, store.Cancel) }
+func (e *Engine) Cancel(id string) error { return e.mark(id, store.Cancel, e.who) }
 
 // SkipDeadKubelets asks a runner to stop waiting for pods that a dead kubelet holds.
-func (e *Engine) SkipDeadKubelets(id string) error { return e.mark(id, store.SkipDeadKubelets) }
+func (e *Engine) SkipDeadKubelets(id string) error { return e.mark(id, store.SkipDeadKubelets, e.who) }
 
-func (e *Engine) mark(id string, marker store.Marker) error {
+func (e *Engine) mark(id string, marker store.Marker, by string) error {
 	op, err := e.Get(id)
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (e *Engine) mark(id string, marker store.Marker) error {
 	if op.State != Running {
 		return plan.Refusef("%s is not running; its state is %s", op.ID, op.State)
 	}
-	return e.store.Mark(op.ID, marker, e.who)
+	return e.store.Mark(op.ID, marker, by)
 }
 
 // prune deletes what the config says is too old, unless it still needs attention.

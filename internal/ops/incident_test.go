@@ -53,7 +53,7 @@ func TestARescueStopsARollWhichThenKeepsTheNewSize(t *testing.T) {
 			_, err := r.Start(r.ctx, rescue, plan.Consent{}, nil)
 			wantRefusal(t, err, "busy with "+roll)
 			r.succeed(rescue)
-			r.expect(r.wait(roll), Cancelled, "")
+			r.expect(r.wait(roll), Cancelled, "by operator@bastion, to make way for scale size.")
 			r.wantSize(7)
 
 			r.unblock()
@@ -168,6 +168,9 @@ func TestALostOrderIsNeverPlacedTwiceOnAGuess(t *testing.T) {
 	op := r.expect(r.run(p), Interrupted, "outcome unknown")
 	if !op.Unsettled || len(r.cloud.Writes()) != 1 {
 		t.Errorf("unsettled: %t, after %d writes", op.Unsettled, len(r.cloud.Writes()))
+	}
+	if left := op.Leftovers(); !slices.Equal(left, []string{"size.desired may be 3, and was 2"}) {
+		t.Errorf("left: %q", left)
 	}
 	for _, next := range []plan.Plan{r.plan(scaleTo(3)), must(r.PrepareResume(r.ctx, op.ID))(t)} {
 		_, err := r.Start(r.ctx, next, plan.Consent{AtTerminal: true}, nil)

@@ -172,10 +172,13 @@ func (s *StepStatus) apply(r record, text string) {
 	}
 }
 
-// unsettled reports whether a write that cannot safely repeat may or may not have arrived.
-func (s StepStatus) unsettled() bool {
-	return s.sent != nil && s.sent.Once && !s.receipt.Accepted && !s.arrived && !s.failed && !s.Done()
+// inDoubt reports whether the step's write may or may not have arrived.
+func (s StepStatus) inDoubt() bool {
+	return s.sent != nil && !s.receipt.Accepted && !s.arrived && !s.failed && !s.Done()
 }
+
+// unsettled is inDoubt, for a write that cannot safely repeat.
+func (s StepStatus) unsettled() bool { return s.inDoubt() && s.sent.Once }
 
 func drainDetail(nodes []kube.NodeProgress) string {
 	left, total, waiting := 0, 0, ""

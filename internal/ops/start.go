@@ -12,6 +12,7 @@ import (
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/store"
 )
 
 // request is what a runner is given, by pipe.
@@ -36,7 +37,7 @@ func (e *Engine) Start(ctx context.Context, p plan.Plan, consent plan.Consent, s
 	}
 	for _, id := range p.TakesOver {
 		// A refusal here means that it has ended by itself.
-		if err := e.Cancel(id); err != nil && !refused(err) {
+		if err := e.mark(id, store.Cancel, fmt.Sprintf("%s, to make way for %s %s", e.who, p.Intent.Action, summarize(p))); err != nil && !refused(err) {
 			return "", err
 		}
 		if _, err := e.Watch(ctx, id, nil); err != nil {

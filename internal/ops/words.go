@@ -13,7 +13,11 @@ import (
 func (o Operation) Summary() string { return pool.Clean(summarize(o.Plan)) }
 
 func summarize(p plan.Plan) string {
-	switch in := p.Intent; {
+	in, nodes := p.Intent, p.Intent.Nodes.Names
+	if in.Action == plan.Cordon || in.Action == plan.Uncordon {
+		nodes = plan.NodeNames(p.Nodes()) // without those that were that way already
+	}
+	switch {
 	case in.Action == plan.Create:
 		size, _ := pool.Find(p.Changes, pool.PathDesired)
 		n, _ := pool.As[int](size.To)
@@ -24,10 +28,10 @@ func summarize(p plan.Plan) string {
 		return pool.Count(len(in.Instances), "machine")
 	case in.Action == plan.Upgrade && in.Version != "":
 		return "to " + in.Version
-	case in.Action != plan.Scale && len(in.Nodes.Names) == 1 && len(in.Changes) == 0:
-		return in.Nodes.Names[0]
-	case in.Action != plan.Scale && len(in.Nodes.Names) > 0 && len(in.Changes) == 0:
-		return pool.Count(len(in.Nodes.Names), "node")
+	case in.Action != plan.Scale && len(nodes) == 1 && len(in.Changes) == 0:
+		return nodes[0]
+	case in.Action != plan.Scale && len(nodes) > 0 && len(in.Changes) == 0:
+		return pool.Count(len(nodes), "node")
 	case len(p.Changes) == 1:
 		return p.Changes[0].String()
 	case len(p.Changes) > 1:
@@ -90,9 +94,14 @@ func (o Operation) Leftovers() []string {
 	if nodes := o.Left.Held; len(nodes) > 0 {
 		lines = append(lines, "kept from the autoscaler: "+pool.Count(len(nodes), "node"))
 	}
+	last := o.current()
 	for _, c := range o.Left.Widened {
+		is := "is"
+		if last.inDoubt() && slices.ContainsFunc(last.sent.Changes, func(sent pool.Change) bool { return sent.Path == c.Path }) {
+			is = "may be"
+		}
 		was, now := c.Texts()
-		lines = append(lines, pool.Clean(fmt.Sprintf("%s is %s, and was %s", c.Path, now, was)))
+		lines = append(lines, pool.Clean(fmt.Sprintf("%s %s %s, and was %s", c.Path, is, now, was)))
 	}
 	return lines
 }

@@ -114,7 +114,7 @@ func (b *builder) remove() {
 	}
 	if !b.in.Replace {
 		if len(chosen) > 0 && left < low && bounded(b.pool) {
-			b.needToMove(movedBound{"min", left, fmt.Sprintf("The minimum is %d, so it falls to %d", low, left)})
+			b.needToMove(movedBound{"min", left, fmt.Sprintf("the minimum is %d, so it falls to %d", low, left)})
 			b.setBounds(&left, b.pool.Spec.Size.Max)
 		}
 		b.removeMembers(chosen, false)

@@ -154,7 +154,7 @@ func (b *builder) shrink(target *sizeTarget) {
 		b.setDesired(target.size, Step{Undrained: true, Text: fmt.Sprintf("to %d; the cloud picks %s to end", target.size, pool.Count(n, "machine"))})
 	default:
 		if pool.Or(target.max, pool.MaxSize) > target.size {
-			target.move(&target.max, "max", target.size, fmt.Sprintf("Only a maximum of %d makes this pool shrink", target.size))
+			target.move(&target.max, "max", target.size, fmt.Sprintf("only a maximum of %d makes this pool shrink", target.size))
 			b.needToMove(target.moved[len(target.moved)-1])
 		}
 		b.setBoundsAs(target.min, target.max, Step{Undrained: true})

@@ -92,15 +92,15 @@ func (r sizeRequest) resolve(p pool.Pool) (sizeTarget, error) {
 		}
 	}
 	if !r.max.named && needsHigh > high && (binding || r.min.named) {
-		t.move(&t.max, "max", needsHigh, fmt.Sprintf("The maximum is %d, so it rises to %d", high, needsHigh))
+		t.move(&t.max, "max", needsHigh, fmt.Sprintf("the maximum is %d, so it rises to %d", high, needsHigh))
 	}
 	if !r.min.named && needsLow < low && (binding || r.max.named) {
-		t.move(&t.min, "min", needsLow, fmt.Sprintf("The minimum is %d, so it falls to %d", low, needsLow))
+		t.move(&t.min, "min", needsLow, fmt.Sprintf("the minimum is %d, so it falls to %d", low, needsLow))
 	}
 	if autoscaled(p) && t.size > current && low < t.size {
 		switch {
 		case !r.min.named:
-			t.move(&t.min, "min", t.size, fmt.Sprintf("The pool is autoscaled, so its minimum rises to %d for the size to hold", t.size))
+			t.move(&t.min, "min", t.size, fmt.Sprintf("the pool is autoscaled, so its minimum rises to %d for the size to hold", t.size))
 		case p.Caps.SizeBy == pool.ByBounds:
 			return t, mistakef("this autoscaled pool grows only through its minimum, so a size of %d needs a minimum of %d", t.size, t.size)
 		}
