@@ -90,13 +90,3 @@ func (e *Engine) Locked(ref pool.Ref) error {
 func (e *Engine) settle(p plan.Plan) time.Duration {
 	return cmp.Or(e.timing.Settle, p.Settle, time.Minute)
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -107,14 +107,3 @@ type Filter struct {
 	Pool  *pool.Name
 	Since time.Time
 }
-
-// Remedy is a way out of a stock-out, filled in with the shortfall.
-type Remedy struct {
-	Text string
-	// Command does it from a shell.
-	Command string
-	// Ref and Intent plan it. Where Edit is set, the user must first choose a value for that field.
-	Ref    pool.Ref
-	Intent plan.Intent
-	Edit   pool.Path
-}

@@ -14,6 +14,17 @@ import (
 	"example.com/poolctl/internal/workload"
 )
 
+// Remedy is a way out of a stock-out, filled in with the shortfall.
+type Remedy struct {
+	Text string
+	// Command does it from a shell.
+	Command string
+	// Ref and Intent plan it. Where Edit is set, the user must first choose a value for that field.
+	Ref    pool.Ref
+	Intent plan.Intent
+	Edit   pool.Path
+}
+
 // Remedies returns the ways out of a stock-out. With a shortfall of zero, it is
 // read from the pool. What cannot be read offers no way.
 func (e *Engine) Remedies(ctx context.Context, ref pool.Ref, shortfall int) []Remedy {

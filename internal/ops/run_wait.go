@@ -1,0 +1,55 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"example.com/poolctl/internal/cloud"
+)
+
+// until calls look until it has nothing left to wait for. Passing faults are
+// waited out, and rejected credentials are read once more from their file.
+func (r *run) until(ctx context.Context, look func() (waiting string, err error)) error {
+	pause, reopened := r.timing.Poll, false
+	for {
+		waiting, err := look()
+		kind := cloud.KindOf(err)
+		switch {
+		case err == nil && waiting == "":
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err == nil:
+			reopened = false
+			r.report(waiting)
+		case kind == cloud.Credentials && !reopened:
+			reopened = true
+			r.fleet.Reopen(r.op.Plan.Ref.Account)
+			continue
+		case kind.Transient():
+			r.report(err.Error())
+			pause = max(pause, min(cloud.AsError(err).RetryAfter, time.Minute))
+		default:
+			return err
+		}
+		if !sleep(ctx, pause) {
+			return context.Cause(ctx)
+		}
+		pause = min(pause+pause/4, 10*r.timing.Poll)
+	}
+}
+
+// retry is until, for something that only has to succeed.
+func (r *run) retry(ctx context.Context, try func() error) error {
+	return r.until(ctx, func() (string, error) { return "", try() })
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
