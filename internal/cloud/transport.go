@@ -53,7 +53,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	started := time.Now()
 	reply, err := t.exchange(request)
 	// The query, headers and bodies can all hold secrets, so none is logged.
-	log := t.log.With("method", request.Method, "host", request.URL.Host, "path", request.URL.Path, "took", time.Since(started))
+	log := t.log.With("method", request.Method, "host", request.URL.Host, "path", t.redact(request.URL.Path), "took", time.Since(started))
 	if err != nil {
 		log.Info("request failed", "error", t.redact(err.Error()))
 		return nil, err

@@ -69,7 +69,7 @@ func (s service) exchange(ctx context.Context, c call, key accessKey) (json.RawM
 
 // read makes a call that changes nothing, and decodes its reply.
 func read[T any](ctx context.Context, a *adapter, c call) (reply T, err error) {
-	key, err := a.keys.current(ctx)
+	key, err := a.keys.Current(ctx)
 	if err != nil {
 		return reply, err
 	}
@@ -101,7 +101,7 @@ func lacking(action, key string) error {
 
 // write makes a call that changes something, once.
 func (a *adapter) write(ctx context.Context, c call) (cloud.Receipt, error) {
-	key, err := a.keys.current(ctx)
+	key, err := a.keys.Current(ctx)
 	if err != nil {
 		return cloud.Receipt{}, err
 	}

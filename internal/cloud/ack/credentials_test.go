@@ -1,6 +1,7 @@
 package ack
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -31,7 +32,7 @@ const (
 
 type texts = map[string]string
 
-// machine is a user's home and variables, the latter without their prefix. $HOME expands in both.
+// machine is a user's home and variables, the latter without the prefix ALIBABA_CLOUD_. $HOME expands in both.
 type machine struct {
 	profile          string
 	files, variables texts
@@ -45,7 +46,10 @@ func (m machine) env(t *testing.T, url string) cloud.Env {
 	variables := texts{}
 	env := cloudtest.Env(t, config.Account{Cloud: "ack", Region: acksim.Region, Profile: m.profile, Endpoint: url, AuthEndpoint: url}, variables)
 	for name, value := range m.variables {
-		variables["ALIBABA_CLOUD_"+name] = strings.ReplaceAll(value, "$HOME", env.Home)
+		if !strings.HasPrefix(name, "ALICLOUD_") {
+			name = "ALIBABA_CLOUD_" + name
+		}
+		variables[name] = strings.ReplaceAll(value, "$HOME", env.Home)
 	}
 	for name, text := range m.files {
 		path := filepath.Join(env.Home, name)
@@ -59,6 +63,15 @@ func (m machine) env(t *testing.T, url string) cloud.Env {
 	return env
 }
 
+// serveKey returns a loopback URI, itself a secret, that gives the session's key.
+func serveKey(t *testing.T, session acksim.Session) string {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /"+sim.Marker, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(session) })
+	server := httptest.NewServer(routes)
+	t.Cleanup(server.Close)
+	return server.URL + "/" + sim.Marker
+}
+
 func TestCredentialsInEachForm(t *testing.T) {
 	s := cloudtest.Simulate(t, harness)
 	var session acksim.Session
@@ -67,11 +80,17 @@ func TestCredentialsInEachForm(t *testing.T) {
 	plain := profiles(`"name":"default","mode":"AK",` + goodKey)
 	external := profiles(`"name":"default","mode":"External","process_command":"cat '$HOME/printed'"`)
 	external["printed"] = `{"mode":"StsToken",` + temporary + `}`
+	uri := serveKey(t, session)
 
 	for name, m := range map[string]machine{
 		"variables":               {files: profiles(`"name":"default",` + badKey), variables: texts{"ACCESS_KEY_ID": acksim.KeyID, "ACCESS_KEY_SECRET": acksim.KeySecret + "\r"}},
 		"temporary variables":     {variables: texts{"ACCESS_KEY_ID": session.AccessKeyID, "ACCESS_KEY_SECRET": session.AccessKeySecret, "SECURITY_TOKEN": session.SecurityToken}},
 		"OIDC variables":          {files: texts{"token": acksim.OIDCToken + "\n"}, variables: texts{"ROLE_ARN": acksim.RoleARN, "OIDC_PROVIDER_ARN": "p", "OIDC_TOKEN_FILE": "$HOME/token"}},
+		"Terraform's variables":   {variables: texts{"ALICLOUD_ACCESS_KEY": acksim.KeyID, "ALICLOUD_SECRET_KEY": acksim.KeySecret}},
+		"URI by variable":         {variables: texts{"CREDENTIALS_URI": uri}},
+		"URI in a profile":        {files: profiles(`"name":"default","mode":"CredentialsURI","credentials_uri":"` + uri + `"`)},
+		"profile over URI":        {files: plain, variables: texts{"CREDENTIALS_URI": uri + "/missing"}},
+		"INI with lone CRs":       {files: texts{iniFile: strings.ReplaceAll("[default]\n"+iniKey, "\n", "\r")}},
 		"current profile":         {files: plain},
 		"profile over variables":  {profile: "default", files: plain, variables: texts{"ACCESS_KEY_ID": "other", "ACCESS_KEY_SECRET": "other"}},
 		"profile by variable":     {files: profiles(`"name":"default",`+badKey, `"name":"ops",`+goodKey), variables: texts{"PROFILE": "ops"}},
@@ -119,6 +138,9 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 		"stray character":                       {variables: texts{"ACCESS_KEY_ID": "id", "ACCESS_KEY_SECRET": "“" + acksim.KeySecret + "”"}},
 		"sign in again":                         {files: profiles(`"name":"default","mode":"OAuth"`)},
 		`mode "Telepathy" is not supported`:     {files: profiles(`"name":"default","mode":"Telepathy"`)},
+		"the sign-in has expired":               {files: profiles(`"name":"default","mode":"CloudSSO","sts_token":"t","sts_expiration":1,` + goodKey)},
+		"is not a URL":                          {variables: texts{"CREDENTIALS_URI": sim.Marker}},
+		"gave no key (HTTP 404)":                {variables: texts{"CREDENTIALS_URI": serveKey(t, session) + "/missing"}},
 		"leads back":                            {files: profiles(`"name":"default","mode":"ChainableRamRoleArn","source_profile":"default",` + role)},
 		"InvalidAccessKeyId.NotFound":           {files: profiles(`"name":"default",` + badKey)},
 		"signature does not match":              {variables: texts{"ACCESS_KEY_ID": session.AccessKeyID, "ACCESS_KEY_SECRET": "wrong", "SECURITY_TOKEN": session.SecurityToken}},
@@ -136,7 +158,7 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 }
 
 func TestARoleIsAssumedAgainOnlyNearItsExpiry(t *testing.T) {
-	for life, want := range map[time.Duration]int{time.Hour: 1, renewAhead - time.Second: 3} {
+	for life, want := range map[time.Duration]int{time.Hour: 1, cloud.RenewAhead - time.Second: 3} {
 		s := cloudtest.Simulate(t, harness)
 		control(s, func(a *acksim.ACK) { a.SessionLife = life })
 		a := must(Open(machine{files: profiles(`"name":"default","mode":"RamRoleArn",` + goodKey + "," + role)}.env(t, s.URL())))(t)
@@ -146,6 +168,35 @@ func TestARoleIsAssumedAgainOnlyNearItsExpiry(t *testing.T) {
 		}
 		if got := len(s.Requests()) - 3; got != want {
 			t.Errorf("with sessions of %s the role was assumed %d times, want %d", life, got, want)
+		}
+	}
+}
+
+func TestASignInThatTheCLIRenewsIsTakenUp(t *testing.T) {
+	s := cloudtest.Simulate(t, harness)
+	signIn := func(key string, life time.Duration) texts {
+		return profiles(fmt.Sprintf(`"name":"default","mode":"OAuth","sts_expiration":%d,%s`, time.Now().Add(life).Unix(), key))
+	}
+	var session acksim.Session
+	control(s, func(a *acksim.ACK) { session = a.NewSession() })
+	env := machine{files: signIn(badKey+`,"sts_token":"old"`, cloud.RenewAhead)}.env(t, s.URL())
+	a := must(Open(env))(t)
+	_, err := a.Clusters(t.Context())
+	cloudtest.WantError(t, err, cloud.Credentials, "")
+
+	renewed := fmt.Sprintf(`"access_key_id":%q,"access_key_secret":%q,"sts_token":%q`, session.AccessKeyID, session.AccessKeySecret, session.SecurityToken)
+	if err := os.WriteFile(filepath.Join(env.Home, jsonFile), []byte(signIn(renewed, time.Hour)[jsonFile]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	must(a.Clusters(t.Context()))(t)
+}
+
+func TestAnInstancesRoleComesLast(t *testing.T) {
+	for want, m := range map[string]machine{"EcsRamRole": {}, "AK": {files: profiles(`"name":"default","mode":"AK"`)}} {
+		env := m.env(t, "")
+		env.Account.AllowMetadataCredentials = true
+		if got := must(findProfile(env))(t).Mode; got != want {
+			t.Errorf("the mode is %s, want %s", got, want)
 		}
 	}
 }

@@ -43,5 +43,8 @@ func Discover(host cloud.Host) []cloud.Found {
 			add(p, account)
 		}
 	}
+	if p, set := fromURIVariable(host); set && found == nil {
+		add(p, config.Account{})
+	}
 	return found
 }

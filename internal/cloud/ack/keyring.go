@@ -3,8 +3,8 @@ package ack
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -38,51 +38,29 @@ type keySource func(context.Context) (accessKey, error)
 
 // keyring holds one identity's key, and renews it when that can be done.
 type keyring struct {
+	*cloud.Renewing[accessKey]
 	source    string
 	principal string
 	temporary bool
-
-	client *cloud.Client
-	obtain keySource
-	// turn guards key. It is a channel so that a waiter can give up.
-	turn chan struct{}
-	key  accessKey
-}
-
-// renewAhead leaves a request time to arrive before its key expires.
-const renewAhead = 3 * time.Minute
-
-func (k *keyring) current(ctx context.Context) (accessKey, error) {
-	select {
-	case k.turn <- struct{}{}:
-		defer func() { <-k.turn }()
-	case <-ctx.Done():
-		return accessKey{}, cloud.Errorf(cloud.Network, "gave up: %v", context.Cause(ctx))
-	}
-	if k.key.ID != "" && (k.key.Expires.IsZero() || time.Until(k.key.Expires) > renewAhead) {
-		return k.key, nil
-	}
-	key, err := k.obtain(ctx)
-	if err != nil {
-		return accessKey{}, err
-	}
-	if flaw := key.flaw(); flaw != "" {
-		return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: %s", k.source, flaw)
-	}
-	k.client.Hide(key.Secret, key.Token)
-	k.key = key
-	return key, nil
+	obtain    keySource
 }
 
 // newKeyring checks p without using it. chain names the profiles that lean on p.
 func newKeyring(env cloud.Env, p profile, chain ...string) (*keyring, error) {
-	k := &keyring{source: p.source(), principal: cmp.Or(p.RoleARN, p.source()), client: env.Client, turn: make(chan struct{}, 1)}
+	k := &keyring{source: p.source(), principal: cmp.Or(p.RoleARN, p.source())}
+	k.Renewing = cloud.NewRenewing(func(ctx context.Context) (accessKey, time.Time, error) {
+		key, err := k.obtain(ctx)
+		if flaw := key.flaw(); err == nil && flaw != "" {
+			err = cloud.Errorf(cloud.Credentials, "%s: %s", k.source, flaw)
+		}
+		env.Client.Hide(key.Secret, key.Token)
+		return key, key.Expires, err
+	})
 	refuse := func(format string, args ...any) (*keyring, error) {
 		return nil, cloud.Errorf(cloud.Credentials, "%s: %s", k.source, fmt.Sprintf(format, args...))
 	}
 	switch mode := strings.ToLower(strings.TrimSpace(p.Mode)); mode {
 	case "", "ak", "ststoken", "cloudsso", "oauth":
-		// The CLI keeps the keys of a browser sign-in in the profile, and renews them there.
 		key := p.key()
 		if k.temporary = mode != "ak" && (mode != "" || key.Token != ""); !k.temporary {
 			key.Token = "" // left over from another mode
@@ -94,9 +72,12 @@ func newKeyring(env cloud.Env, p profile, chain ...string) (*keyring, error) {
 			return refuse("%s", flaw)
 		}
 		if k.principal = k.source; !k.temporary || p.file == nil {
-			k.principal = fmt.Sprintf("%.8x", sha256.Sum256([]byte(key.ID)))
+			k.principal = cloud.Fingerprint(key.ID)
 		}
 		k.obtain = func(context.Context) (accessKey, error) { return key, nil }
+		if mode == "cloudsso" || mode == "oauth" {
+			k.obtain = p.savedSignIn
+		}
 
 	case "ramrolearn", "chainableramrolearn":
 		if p.RoleARN == "" {
@@ -123,6 +104,14 @@ func newKeyring(env cloud.Env, p profile, chain ...string) (*keyring, error) {
 			return refuse("process_command is missing")
 		}
 		k.obtain = fromCommand(p)
+
+	case "credentialsuri":
+		source, err := url.Parse(strings.TrimSpace(p.URI))
+		if err != nil || source.Host == "" {
+			return refuse("the credentials' URI is not a URL") // which is not quoted, as it may be a secret
+		}
+		env.Client.Hide(source.Path, source.RawQuery)
+		k.principal, k.obtain = cloud.Fingerprint(p.URI), fromURI(env.Client, source)
 
 	case "ecsramrole":
 		if !env.Account.AllowMetadataCredentials {

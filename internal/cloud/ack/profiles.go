@@ -14,7 +14,6 @@ import (
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/textfile"
 )
 
 // profile is one identity, in the words of the vendor's CLI.
@@ -25,6 +24,7 @@ type profile struct {
 	KeyID         string `json:"access_key_id"`
 	KeySecret     string `json:"access_key_secret"`
 	Token         string `json:"sts_token"`
+	TokenExpires  int64  `json:"sts_expiration"`
 	RoleARN       string `json:"ram_role_arn"`
 	SessionName   string `json:"ram_session_name"`
 	Seconds       int    `json:"expired_seconds"`
@@ -37,9 +37,11 @@ type profile struct {
 	OIDCProvider  string `json:"oidc_provider_arn"`
 	OIDCTokenFile string `json:"oidc_token_file"`
 	Command       string `json:"process_command"`
+	URI           string `json:"credentials_uri"`
 
-	// file is where it was read; nil for the variables.
-	file *profileFile
+	// file is where it was read. Without one, origin says where it comes from.
+	file   *profileFile
+	origin string
 }
 
 type profileFile struct {
@@ -51,7 +53,7 @@ type profileFile struct {
 
 func (p profile) source() string {
 	if p.file == nil {
-		return "the ALIBABA_CLOUD_ variables"
+		return p.origin
 	}
 	return fmt.Sprintf("profile %q in %s", p.Name, p.file.path)
 }
@@ -96,6 +98,12 @@ func findProfile(env cloud.Env) (profile, error) {
 	if name != "" {
 		return profile{}, cloud.Errorf(cloud.Credentials, "no profile %q: there is no %s", name, strings.Join(paths, " or "))
 	}
+	if p, set := fromURIVariable(env.Host); set {
+		return p, nil
+	}
+	if env.Account.AllowMetadataCredentials {
+		return profile{Mode: "EcsRamRole", origin: "the instance's RAM role"}, nil
+	}
 	return profile{}, cloud.Errorf(cloud.Credentials,
 		"no credentials: run aliyun configure, or set ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET")
 }
@@ -112,7 +120,13 @@ func fromVariables(host cloud.Host) (p profile, set bool) {
 		KeyID: variable(host, "ACCESS_KEY_ID"), KeySecret: variable(host, "ACCESS_KEY_SECRET"), Token: variable(host, "SECURITY_TOKEN"),
 		RoleARN: variable(host, "ROLE_ARN"), SessionName: variable(host, "ROLE_SESSION_NAME"), STSRegion: variable(host, "STS_REGION"),
 		OIDCProvider: variable(host, "OIDC_PROVIDER_ARN"), OIDCTokenFile: variable(host, "OIDC_TOKEN_FILE"),
-		InstanceRole: variable(host, "ECS_METADATA"),
+		InstanceRole: variable(host, "ECS_METADATA"), origin: "the ALIBABA_CLOUD_ variables",
+	}
+	if p.KeyID+p.KeySecret+p.OIDCTokenFile+p.InstanceRole == "" {
+		p = profile{
+			KeyID: host.Variable("ALICLOUD_ACCESS_KEY"), KeySecret: host.Variable("ALICLOUD_SECRET_KEY"), Token: host.Variable("ALICLOUD_SECURITY_TOKEN"),
+			Region: host.Variable("ALICLOUD_REGION"), origin: "Terraform's ALICLOUD_ variables",
+		}
 	}
 	switch {
 	case p.KeyID != "" || p.KeySecret != "":
@@ -126,6 +140,12 @@ func fromVariables(host cloud.Host) (p profile, set bool) {
 		p.Mode = "EcsRamRole"
 	}
 	return p, p.Mode != ""
+}
+
+// fromURIVariable comes after the files, as it does in the vendor's SDKs.
+func fromURIVariable(host cloud.Host) (p profile, set bool) {
+	p = profile{Mode: "CredentialsURI", URI: variable(host, "CREDENTIALS_URI"), origin: "ALIBABA_CLOUD_CREDENTIALS_URI"}
+	return p, p.URI != ""
 }
 
 func (f *profileFile) find(name string) (profile, error) {
@@ -143,7 +163,7 @@ func (f *profileFile) find(name string) (profile, error) {
 // readProfiles reads the CLI's JSON or the SDKs' INI. No error quotes the
 // file, as both parsers' own would.
 func readProfiles(path string) (*profileFile, error) {
-	text, err := textfile.Read(path)
+	text, err := cloud.ReadCredentials(path)
 	if err != nil {
 		return nil, err
 	}

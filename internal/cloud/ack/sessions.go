@@ -49,7 +49,7 @@ func (s sts) parameters() url.Values {
 
 func (s sts) assumeRole(base *keyring) keySource {
 	return func(ctx context.Context) (accessKey, error) {
-		key, err := base.current(ctx)
+		key, err := base.Current(ctx)
 		if err != nil {
 			return accessKey{}, err
 		}
@@ -115,46 +115,43 @@ func fromCommand(p profile) keySource {
 	}
 }
 
-const metadataURL = "http://100.100.100.200"
-
-// metadata gets the key of the instance's role. It has a client of its own:
-// the service speaks plain HTTP, and must not be reached through a proxy.
-type metadata struct{ base, role string }
-
-func (m metadata) key(ctx context.Context) (key accessKey, err error) {
-	const roles = "/latest/meta-data/ram/security-credentials/"
-	token, err := m.fetch(ctx, http.MethodPut, "/latest/api/token", "X-aliyun-ecs-metadata-token-ttl-seconds", "60")
+// savedSignIn reads the key of a browser sign-in afresh, since the CLI renews it in the file.
+func (p profile) savedSignIn(context.Context) (accessKey, error) {
+	file, err := readProfiles(p.file.path)
 	if err != nil {
-		return key, err
+		return accessKey{}, cloud.Errorf(cloud.Credentials, "cannot read the credentials: %v", err)
 	}
-	if m.role == "" {
-		if m.role, err = m.fetch(ctx, http.MethodGet, roles, "X-aliyun-ecs-metadata-token", token); err != nil {
-			return key, err
-		}
+	if p, err = file.find(p.Name); err != nil {
+		return accessKey{}, err
 	}
-	text, err := m.fetch(ctx, http.MethodGet, roles+escape(m.role), "X-aliyun-ecs-metadata-token", token)
-	if err == nil && json.Unmarshal([]byte(text), &key) != nil {
-		err = cloud.Errorf(cloud.Credentials, "the metadata service's reply is not a key")
+	key := p.key()
+	if p.TokenExpires == 0 {
+		return key, nil
 	}
-	return key, err
+	if key.Expires = time.Unix(p.TokenExpires, 0); key.Expires.Before(time.Now()) {
+		return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: the sign-in has expired; renew it with aliyun sts GetCallerIdentity", p.source())
+	}
+	return key, nil
 }
 
-func (m metadata) fetch(ctx context.Context, method, path, header, value string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, m.base+path, nil)
-	if err != nil {
-		return "", cloud.Unsendable(err)
+// fromURI gets keys from a service of the user's own, whose replies are never quoted.
+func fromURI(client *cloud.Client, source *url.URL) keySource {
+	return func(ctx context.Context) (key accessKey, err error) {
+		err = client.Read(ctx, func() error {
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil)
+			if err != nil {
+				return cloud.Unsendable(err)
+			}
+			reply, err := client.Do(request)
+			if err != nil || reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &key) == nil {
+				return err
+			}
+			kind := cloud.KindOfStatus(reply.Status)
+			if !kind.Transient() {
+				kind = cloud.Credentials
+			}
+			return cloud.Errorf(kind, "the credentials' URI at %s gave no key (HTTP %d)", source.Host, reply.Status)
+		})
+		return key, err
 	}
-	request.Header.Set(header, value)
-	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return "", cloud.Errorf(cloud.Network, "cannot reach the metadata service: %v", err)
-	}
-	defer reply.Body.Close()
-	text, err := textfile.Decode(reply.Body)
-	if err != nil || reply.StatusCode != http.StatusOK {
-		return "", cloud.Errorf(cloud.Credentials, "the metadata service answered HTTP %d; check that the instance has a RAM role", reply.StatusCode)
-	}
-	return strings.TrimSpace(string(text)), nil
 }

@@ -45,8 +45,12 @@ func (a *adapter) read(ctx context.Context, c call, key string) (gjson.Result, e
 }
 
 func (a *adapter) readURL(ctx context.Context, c call, target *url.URL, project, key string) (document gjson.Result, err error) {
+	keys, err := a.keys.Current(ctx)
+	if err != nil {
+		return document, err
+	}
 	err = a.client.Read(ctx, func() error {
-		r, err := a.exchange(ctx, c, target, project)
+		r, err := a.exchange(ctx, c, target, project, keys)
 		if err != nil {
 			return err
 		}
@@ -77,9 +81,13 @@ func (a *adapter) write(ctx context.Context, c call) (receipt cloud.Receipt, doc
 	if err != nil {
 		return receipt, document, err
 	}
+	keys, err := a.keys.Current(ctx)
+	if err != nil {
+		return receipt, document, err
+	}
 	receipt.At = time.Now()
 	err = a.client.Write(func() error {
-		r, err := a.exchange(ctx, c, target, project)
+		r, err := a.exchange(ctx, c, target, project, keys)
 		if err == nil && len(bytes.TrimSpace(r.Body)) > 0 && !gjson.ValidBytes(r.Body) {
 			return cloud.Unreadable(r.Status)
 		}
@@ -124,10 +132,10 @@ func (a *adapter) project(ctx context.Context) (string, error) {
 	return ids[0].Str, nil
 }
 
-func (a *adapter) exchange(ctx context.Context, c call, target *url.URL, project string) (cloud.Reply, error) {
+func (a *adapter) exchange(ctx context.Context, c call, target *url.URL, project string, keys credentials) (cloud.Reply, error) {
 	req, err := http.NewRequestWithContext(ctx, cmp.Or(c.method, http.MethodGet), target.String(), bytes.NewReader(c.body))
 	if err == nil {
-		err = a.keys.sign(req, project, c.body, time.Now())
+		err = keys.sign(req, project, c.body, time.Now())
 	}
 	if err != nil {
 		return cloud.Reply{}, cloud.Unsendable(err)

@@ -5,12 +5,11 @@ package cce
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/config"
@@ -21,7 +20,9 @@ const cloudName = "cce"
 
 type adapter struct {
 	client *cloud.Client
-	keys   credentials
+	// found is what Open read, and keys what requests are signed with.
+	found credentials
+	keys  *cloud.Renewing[credentials]
 	site
 	privateAccess bool
 	// projectID is nil until IAM has been asked, where nothing else names it.
@@ -37,19 +38,27 @@ type site struct {
 }
 
 // Open implements cloud.Opener.
-func Open(env cloud.Env) (cloud.Adapter, error) {
+func Open(env cloud.Env) (cloud.Adapter, error) { return openOn(instanceMetadata, env) }
+
+func openOn(instance metadata, env cloud.Env) (cloud.Adapter, error) {
 	where, err := locate(env.Account, env.Host)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := loadCredentials(env.Account, env.Host, where.otc)
+	found, err := loadCredentials(env.Account, env.Host, where.otc)
 	if err != nil {
 		return nil, err
 	}
-	env.Client.Hide(keys.access, keys.secret, keys.token)
-	a := &adapter{client: env.Client, keys: keys, site: where, privateAccess: env.Account.PrivateAccess}
-	if id := cmp.Or(env.Account.ProjectID, keys.project); id != "" {
-		a.keys.project = id
+	a := &adapter{client: env.Client, found: found, site: where, privateAccess: env.Account.PrivateAccess}
+	a.keys = cloud.NewRenewing(func(ctx context.Context) (keys credentials, expires time.Time, err error) {
+		if keys = found; found.source == instanceSource {
+			keys, expires, err = instance.keys(ctx)
+		}
+		env.Client.Hide(keys.access, keys.secret, keys.token)
+		return keys, expires, err
+	})
+	if id := cmp.Or(env.Account.ProjectID, found.project); id != "" {
+		a.found.project = id
 		a.projectID.Store(&id)
 	} else if a.iam == nil || a.region == "" {
 		return nil, cloud.Errorf(cloud.Invalid, "with an endpoint of your own, set project_id, or else region and auth_endpoint to look it up")
@@ -104,12 +113,11 @@ func (s site) domain() string {
 }
 
 func (a *adapter) Identity() cloud.Identity {
-	fingerprint := sha256.Sum256([]byte(a.keys.access))
 	return cloud.Identity{
 		Endpoint:  a.endpoint.String(),
-		Scope:     a.region + "/" + cmp.Or(a.keys.project, fmt.Sprintf("key-%x", fingerprint[:6])),
-		Source:    a.keys.source,
-		Temporary: a.keys.token != "",
+		Scope:     a.region + "/" + cmp.Or(a.found.project, cloud.Fingerprint(cmp.Or(a.found.access, a.found.source))),
+		Source:    a.found.source,
+		Temporary: a.found.token != "",
 	}
 }
 

@@ -12,10 +12,12 @@ import (
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/textfile"
 )
 
-const defaultProfile = "basic"
+const (
+	defaultProfile = "basic"
+	instanceSource = "the instance's IAM agency"
+)
 
 type credentials struct {
 	access, secret, token, project string
@@ -63,7 +65,8 @@ func usualFile(host cloud.Host) string {
 	return cmp.Or(host.Getenv("HUAWEICLOUD_SDK_CREDENTIALS_FILE"), filepath.Join(host.Home, ".huaweicloud", "credentials"))
 }
 
-// loadCredentials prefers what the config names, then the variables, then the usual file.
+// loadCredentials prefers what the config names, then the variables, then the
+// usual file. With none of them, it may name the instance, which has yet to be asked.
 func loadCredentials(account config.Account, host cloud.Host, otc bool) (credentials, error) {
 	named := account.CredentialsFile != "" || account.Profile != ""
 	variables, set := variablesInUse(host, otc)
@@ -73,8 +76,10 @@ func loadCredentials(account config.Account, host cloud.Host, otc bool) (credent
 	path := cmp.Or(account.CredentialsFile, usualFile(host))
 	file, err := readProfiles(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && !named && account.AllowMetadataCredentials:
+		return credentials{source: instanceSource}, nil
 	case errors.Is(err, fs.ErrNotExist) && !named:
-		return credentials{}, cloud.Errorf(cloud.Credentials, "no credentials: set %s and %s, or write %s; instance metadata is not read on CCE", variables.access, variables.secret, path)
+		return credentials{}, cloud.Errorf(cloud.Credentials, "no credentials: set %s and %s, or write %s; on an instance with an agency, set allow_metadata_credentials", variables.access, variables.secret, path)
 	case err != nil:
 		return credentials{}, cloud.Errorf(cloud.Credentials, "cannot read the credentials: %v", err)
 	}
@@ -90,7 +95,7 @@ func loadCredentials(account config.Account, host cloud.Host, otc bool) (credent
 }
 
 func readProfiles(path string) (*ini.File, error) {
-	text, err := textfile.Read(path)
+	text, err := cloud.ReadCredentials(path)
 	if err != nil {
 		return nil, err
 	}

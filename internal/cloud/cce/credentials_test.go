@@ -53,6 +53,8 @@ func TestCredentialsInEachForm(t *testing.T) {
 		"usual file":          {file: plain},
 		"temporary file":      {file: plain + "security_token = " + token, token: token},
 		"as Notepad saves it": {file: utf16},
+		"with lone CRs":       {file: strings.ReplaceAll(plain, "\n", "\r")},
+		"from a web page":     {file: strings.ReplaceAll(plain, " ", "\u00a0")},
 		"as people type it":   {file: "\ufeff; keys\n[ Basic ]\n  AK=\"" + ak + "\"\n\tSk =  " + sk + "  # ops\n"},
 		"profile over variables": {
 			account: config.Account{Profile: "ops"}, variables: map[string]string{"HW_ACCESS_KEY": "other", "HW_SECRET_KEY": "other"},

@@ -13,17 +13,15 @@ import (
 	"gopkg.in/ini.v1"
 	"sigs.k8s.io/yaml"
 
-	"example.com/poolctl/internal/textfile"
+	"example.com/poolctl/internal/cloud"
 )
 
 // readProfiles returns a file's profiles by lower-case name; the default one fills the others' gaps.
 func readProfiles(path string) (map[string]credentials, error) {
-	text, err := textfile.Read(path)
+	text, err := cloud.ReadCredentials(path)
 	if err != nil {
 		return nil, err
 	}
-	// A file pasted from a web page has no-break spaces, and the INI parser knows no lone CR.
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text)))
 	parsed, ok := parseProfiles(text)
 	if !ok {
 		return nil, fmt.Errorf("%s %s", path, flawOf(text))
