@@ -48,7 +48,7 @@ func (c *change) readSecrets(ctx context.Context, cloud string) error {
 			path, where, _ := strings.Cut(arg, "=")
 			field, err := pool.Lookup(pool.Fields(cloud), pool.Path(strings.TrimSpace(path)))
 			if err != nil {
-				return usagef("%s: %v", source.flag, err)
+				return usagef("%s %s: %v", source.flag, pool.Clean(path), err)
 			}
 			if !field.Secret {
 				return usagef("%s: %s is not secret; use --set", source.flag, field.Path)

@@ -1,7 +1,7 @@
 package pool
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -204,19 +204,20 @@ func (p Pool) Options(verb Verb) []Field {
 	return fields
 }
 
-// Lookup finds a field, or a map's entry, among fields. The error suggests the nearest.
+// Lookup finds a field, or a map's entry, among fields. The error, which is worded
+// as a Problem's message, suggests the nearest.
 func Lookup(fields []Field, path Path) (Field, error) {
 	if f, ok := lookup(fields, path); ok {
 		return f, nil
 	}
 	if _, elsewhere := lookup(declared().all, path); elsewhere {
-		return Field{}, fmt.Errorf("%s is not a field of this pool's cloud", Clean(string(path)))
+		return Field{}, errors.New("is not a field of this pool's cloud")
 	}
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		names[i] = string(f.Path)
 	}
-	return Field{}, fmt.Errorf("unknown field %q%s", path, DidYouMean(string(path), names))
+	return Field{}, errors.New("unknown field" + DidYouMean(string(path), names))
 }
 
 func lookup(fields []Field, path Path) (Field, bool) {

@@ -177,6 +177,8 @@ func TestParseTakesWhatPeopleType(t *testing.T) {
 		{PathInstanceTypes, "a , b,", `["a","b"]`},
 		{PathInstanceTypes, `['a,b']`, `["a,b"]`},
 		{PathLabels, "b = 2, a=", `{"a":"","b":"2"}`},
+		{PathLabels, `{"b": "2"}`, `{"b":"2"}`},
+		{PathTaints, `[{"key": "x", "effect": "NoExecute"}]`, `[{"key":"x","effect":"NoExecute"}]`},
 		{"Labels.example.com/Tier", "", `""`},
 		{PathTaints, "gpu = yes:noschedule, x:NoExecute", `[{"key":"gpu","value":"yes","effect":"NoSchedule"},{"key":"x","effect":"NoExecute"}]`},
 	} {
@@ -192,6 +194,7 @@ func TestParseRefuses(t *testing.T) {
 		text, want string
 	}{
 		{PathMin, "1.5", "whole number"},
+		{PathDesired, " +2", "the number itself"},
 		{PathMin, "99999999999999999999", "whole number"},
 		{PathAutoscale, "maybe", "true or false"},
 		{PathLabels, "tier", "a table"},

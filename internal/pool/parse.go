@@ -26,7 +26,7 @@ func (f Field) Shape() string {
 }
 
 // Parse reads a value as people type it, which is also how Format writes it.
-// Lists and maps may be comma-separated or inline TOML; empty text is Unset.
+// Lists and maps may be comma-separated, inline TOML or JSON; empty text is Unset.
 // It checks the type; Check checks the limits.
 func (f Field) Parse(text string) (Value, error) {
 	if len(text) > maxValueBytes {
@@ -149,6 +149,10 @@ func splitCommas(text string) []string {
 func parseScalar(kind Kind, text string) (Value, error) {
 	switch kind {
 	case Int:
+		// Someone who types +2 means two more, and must not get two in all.
+		if strings.HasPrefix(text, "+") {
+			return Unset, fmt.Errorf("must be the number itself, not %q; only scale takes a relative size", text)
+		}
 		if n, err := strconv.Atoi(text); err == nil {
 			return ValueOf(n), nil
 		}
@@ -174,6 +178,9 @@ func parseScalar(kind Kind, text string) (Value, error) {
 
 func parseInline(text, shape string) (Value, error) {
 	var document struct{ V Value }
+	if json.Unmarshal([]byte(text), &document.V) == nil {
+		return document.V, nil
+	}
 	if meta, err := toml.Decode("V = "+text, &document); err != nil || len(meta.Undecoded()) > 0 && meta.Undecoded()[0][0] != "V" {
 		return Unset, errors.New("must be " + shape)
 	}

@@ -34,6 +34,8 @@ type Cluster struct {
 	Name    string `json:"name"` // NoCluster for pools outside any
 	Region  string `json:"region,omitempty"`
 	Version string `json:"version,omitempty"`
+	// Renamable is set where the cloud lets the name change.
+	Renamable bool `json:"renamable,omitempty"`
 	// NoCreate says why no pool can be created here; empty means one can.
 	NoCreate string `json:"no_create,omitempty"`
 	// Lock is set where all changes in the cluster must take turns.

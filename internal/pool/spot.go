@@ -115,13 +115,13 @@ type SpotAliasRange struct {
 
 // SpotBackend is a load balancer's backend service.
 type SpotBackend struct {
-	Name          *string `json:"service_name,omitempty" wire:"backendServiceName" identity:"true" help:"The backend service."`
-	LocationType  *string `json:"location_type,omitempty" wire:"locationType" choices:"global|regional" help:"Its reach."`
-	Scheme        *string `json:"scheme,omitempty" choices:"INTERNAL|EXTERNAL" help:"Scheme of a regional service."`
-	PortName      *string `json:"port_name,omitempty" wire:"namedPorts.name" tf:"named_ports.name" help:"Name that the service knows the ports by."`
-	Ports         []int   `json:"ports,omitempty" wire:"namedPorts.ports" tf:"named_ports.ports" range:"1..65535" help:"Ports that take its traffic."`
-	BalancingMode *string `json:"balancing_mode,omitempty" wire:"backendBalancing.backendBalancingMode" tf:"backend_balancing.backend_balancing_mode" hints:"RATE|UTILIZATION" help:"How load is measured."`
-	MaxRate       *int    `json:"max_rate_per_instance,omitempty" wire:"backendBalancing.maxRatePerInstance" tf:"backend_balancing.max_rate_per_instance" range:"0.." help:"Requests a second for each machine."`
+	Name          *string  `json:"service_name,omitempty" wire:"backendServiceName" identity:"true" help:"The backend service."`
+	LocationType  *string  `json:"location_type,omitempty" wire:"locationType" choices:"global|regional" help:"Its reach."`
+	Scheme        *string  `json:"scheme,omitempty" choices:"INTERNAL|EXTERNAL" help:"Scheme of a regional service."`
+	PortName      *string  `json:"port_name,omitempty" wire:"namedPorts.name" tf:"named_ports.name" help:"Name that the service knows the ports by."`
+	Ports         []int    `json:"ports,omitempty" wire:"namedPorts.ports" tf:"named_ports.ports" range:"1..65535" help:"Ports that take its traffic."`
+	BalancingMode *string  `json:"balancing_mode,omitempty" wire:"backendBalancing.backendBalancingMode" tf:"backend_balancing.backend_balancing_mode" hints:"RATE|UTILIZATION" help:"How load is measured."`
+	MaxRate       *float64 `json:"max_rate_per_instance,omitempty" wire:"backendBalancing.maxRatePerInstance" tf:"backend_balancing.max_rate_per_instance" range:"0.." help:"Requests a second for each machine."`
 }
 
 // SpotScaling moves the size by metrics.

@@ -83,12 +83,18 @@ func (l SpotLaunch) rules() (problems Problems) {
 	for i, nic := range l.NetworkInterfaces {
 		problems.when(nic.Network == nil, "spot.launch.network_interfaces", "item %d needs a network", i+1)
 	}
+	for i, backend := range l.BackendServices {
+		problems.when(backend.Name == nil, "spot.launch.backend_services", "item %d needs a service_name", i+1)
+		problems.when((backend.PortName == nil) != (len(backend.Ports) == 0), "spot.launch.backend_services", "item %d needs both port_name and ports, or neither", i+1)
+	}
 	return problems
 }
 
 func spotPolicyRules(path Path, policies []SpotPolicy) (problems Problems) {
 	for i, policy := range policies {
 		problems.when(policy.Metric == nil || policy.Namespace == nil || policy.Threshold == nil, path, "item %d needs metric_name, namespace and threshold", i+1)
+		problems.when(policy.Adjustment != nil && policy.ActionType == nil, path, "item %d needs an action_type with its adjustment", i+1)
+		problems.when(slices.ContainsFunc(policy.Dimensions, func(d SpotDimension) bool { return d.Name == nil }), path, "item %d has a dimension without a name", i+1)
 	}
 	return problems
 }

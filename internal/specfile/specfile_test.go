@@ -202,7 +202,7 @@ flavor = "c7"
 		t.Fatalf("got %v", err)
 	}
 	want := []string{
-		"2 image: cannot change: the pool is managed", `3 imagee: unknown field "imagee"; did you mean "image"?`, "4 taints: item 1: effect must be one of",
+		"2 image: cannot change: the pool is managed", `3 imagee: unknown field; did you mean "image"?`, "4 taints: item 1: effect must be one of",
 		"7 instance_types.first: instance_types must be a list", "9 size.min: must be a whole number", "10 size.max: must be a whole number",
 		"11 size.desired: is not a finite number", "13 labels.no spaces: needs a Kubernetes key",
 		"15 cce.flavor: is in the section for cce, and this pool is on ack", "16 extra: unknown field",

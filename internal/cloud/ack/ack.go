@@ -78,7 +78,7 @@ func (a *adapter) Clusters(ctx context.Context) ([]pool.Cluster, error) {
 		if serverless := c.Type == "Ask" || c.Profile == "Serverless" || c.Profile == "Acs"; serverless || c.State == "deleted" {
 			continue
 		}
-		cluster := pool.Cluster{ID: c.ID, Name: cmp.Or(c.Name, c.ID), Region: cmp.Or(c.Region, a.region), Version: c.Version}
+		cluster := pool.Cluster{ID: c.ID, Name: cmp.Or(c.Name, c.ID), Region: cmp.Or(c.Region, a.region), Version: c.Version, Renamable: true}
 		switch c.State {
 		case "initial", "failed", "stopped", "deleting", "delete_failed":
 			cluster.NoCreate = "the cluster's state is " + c.State

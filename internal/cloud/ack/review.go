@@ -126,7 +126,7 @@ func (r *review) existingNodes(w pool.Write, after pool.Spec) {
 		return
 	}
 	if !pool.Or(w.Options.UpdateNodes, false) {
-		r.Add(pool.Info, "existing nodes keep their labels and taints; update_nodes changes them too")
+		r.Add(pool.Info, "existing nodes keep their labels and taints; the option update-nodes changes them too")
 		return
 	}
 	for i, c := range w.Changes {
@@ -195,14 +195,14 @@ func (r *review) attach(w pool.Write) {
 		r.AddIf(!strings.HasPrefix(id, "i-"), pool.Refusal, "%q is not an ECS instance id, which starts with i-", id)
 	}
 	r.Add(pool.Warning, "ACK erases the system disk of %s", pool.Few(ids))
-	r.AddIf(pool.Or(w.Options.FormatDisk, false), pool.Warning, "format_disk also erases a data disk of each")
+	r.AddIf(pool.Or(w.Options.FormatDisk, false), pool.Warning, "the option format-disk also erases a data disk of each")
 	r.Add(pool.Info, "a pool with attached instances cannot be autoscaled, and removing one may not release it")
 }
 
 func (r *review) upgrade(w pool.Write) {
 	options := w.Options.ACKOptions
 	pauses := pool.Or(options.PausePolicy, "NotPause") != "NotPause"
-	r.AddIf(pauses && options.BatchInterval != nil, pool.Refusal, "batch_interval needs pause_policy NotPause")
+	r.AddIf(pauses && options.BatchInterval != nil, pool.Refusal, "the option batch-interval needs a pause-policy of NotPause")
 	r.AddIf(pauses, pool.Warning, "the upgrade pauses until it is resumed in ACK's console")
 	r.AddIf(pool.Or(options.UseReplace, false), pool.Warning, "ACK drains each node and erases its system disk; a drain that takes over 30 minutes ends the upgrade")
 	r.Add(pool.Info, "the pool cannot be scaled in meanwhile, and cancelling stops only later batches")

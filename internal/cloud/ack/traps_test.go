@@ -350,3 +350,11 @@ func TestTenThousandPools(t *testing.T) {
 		t.Errorf("got %d pools", got)
 	}
 }
+
+func TestAClusterCanBeRenamed(t *testing.T) {
+	s, _, p := start(t, manual)
+	control(s, func(a *acksim.ACK) { a.RenameCluster(cloudtest.Cluster, "live") })
+	if c := must(s.Adapter().Clusters(t.Context()))(t)[0]; c.Name != "live" || c.ID != p.Ref.ClusterID || !c.Renamable {
+		t.Errorf("got %+v", c)
+	}
+}

@@ -105,7 +105,7 @@ func reviewUpdate(p pool.Pool, w pool.Write) (_ []pool.Write, notes pool.Notes) 
 		}
 		if asked := pool.Or(w.Options.ExistingNodes, policy); asked != policy {
 			if w.Touches(r.policy) {
-				return nil, pool.Refuse("existing_nodes is %s, but %s is being set to %s", asked, r.policy, policy)
+				return nil, pool.Refuse("the option existing-nodes is %s, but %s is being set to %s", asked, r.policy, policy)
 			}
 			policy = asked
 			w.Changes = append(w.Changes, pool.Change{Path: r.policy, From: p.Spec.Get(r.policy), To: pool.ValueOf(policy), Effect: pool.InPlace})

@@ -57,7 +57,7 @@ func (a *adapter) targetTemplate(ctx context.Context, now state, w pool.Write) (
 	}
 	fitting := slices.DeleteFunc(all, func(t template) bool { return !t.offers(w.Version) })
 	if len(fitting) != 1 {
-		return t, cloud.Errorf(cloud.Invalid, "%d cluster templates have kube_tag %s; name the one to use as cluster_template", len(fitting), w.Version)
+		return t, cloud.Errorf(cloud.Invalid, "%d cluster templates have kube_tag %s; name one with the option cluster-template", len(fitting), w.Version)
 	}
 	return fitting[0], nil
 }

@@ -22,7 +22,7 @@ func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) 
 		stop.Options.StopRoll = w.Options.StopRoll
 		writes = append(writes, stop)
 	case rolling && w.Verb != pool.Delete:
-		r.Add(pool.Warning, "%s, and Spot may refuse this change until it is stopped; the option stop_roll does that", p.Status.Reason)
+		r.Add(pool.Warning, "%s, and Spot may refuse this change until it is stopped; the option stop-roll does that", p.Status.Reason)
 	}
 	w.Options.StopRoll = nil
 
@@ -115,7 +115,7 @@ func (r *review) remove(p pool.Pool, w pool.Write) {
 	}
 	const usualTimeout = 120
 	if wait := pool.Or(cmp.Or(w.Options.DrainingTimeout, section(p.Spec).Strategy.DrainingTimeout), usualTimeout); wait > 0 {
-		r.Add(pool.Info, "Spot waits %d s before it ends a machine; the option draining_timeout changes that", wait)
+		r.Add(pool.Info, "Spot waits %d s before it ends a machine; the option draining-timeout changes that", wait)
 	}
 }
 

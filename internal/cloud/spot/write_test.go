@@ -146,7 +146,7 @@ func TestARollBlocksUntilItIsStopped(t *testing.T) {
 			}
 			w := cloudtest.Resize(p, 3)
 			_, notes := f.sim.Adapter().Review(p, w)
-			cloudtest.WantNote(t, notes, pool.Warning, "stop_roll")
+			cloudtest.WantNote(t, notes, pool.Warning, "stop-roll")
 			_, err := f.sim.Adapter().Send(t.Context(), p.Ref, w)
 			cloudtest.WantError(t, err, cloud.Busy, "deployment")
 

@@ -3,6 +3,7 @@
 package acksim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -38,9 +39,10 @@ type ACK struct {
 
 type cluster struct {
 	sim.ClusterSeed
-	id    string
-	pools []*nodePool
-	tasks []*task // oldest first
+	id      string
+	newName string
+	pools   []*nodePool
+	tasks   []*task // oldest first
 }
 
 // New returns an account with no clusters.
@@ -75,13 +77,16 @@ func (a *ACK) AddCluster(seed sim.ClusterSeed) {
 	a.clusters = append(a.clusters, &cluster{ClusterSeed: seed, id: a.newID("c", 32)})
 }
 
+// RenameCluster changes the name that the API shows. Tests go on knowing the cluster by its seed's.
+func (a *ACK) RenameCluster(seeded, name string) { a.clusterNamed(seeded).newName = name }
+
 func (a *ACK) clusterNamed(name string) *cluster {
 	return sim.First(a.clusters, func(c *cluster) bool { return c.Name == name })
 }
 
 func (c *cluster) view() json.RawMessage {
 	return sim.Encode(map[string]string{
-		"cluster_id": c.id, "name": c.Name, "region_id": Region, "state": "running",
+		"cluster_id": c.id, "name": cmp.Or(c.newName, c.Name), "region_id": Region, "state": "running",
 		"cluster_type": "ManagedKubernetes", "profile": "Default", "current_version": ClusterVersion,
 		"master_url": `{"api_server_endpoint":"","intranet_api_server_endpoint":"https://127.0.0.1:6443"}`,
 	})

@@ -152,8 +152,8 @@ type backend struct {
 		Ports []int  `json:"ports"`
 	} `json:"namedPorts"`
 	BackendBalancing struct {
-		BackendBalancingMode string `json:"backendBalancingMode"`
-		MaxRatePerInstance   int    `json:"maxRatePerInstance"`
+		BackendBalancingMode string  `json:"backendBalancingMode"`
+		MaxRatePerInstance   float64 `json:"maxRatePerInstance"`
 	} `json:"backendBalancing"`
 }
 
