@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,7 +11,6 @@ import (
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/demo"
-	"example.com/poolctl/internal/ops"
 )
 
 func newDemo(a *app) *cobra.Command {
@@ -57,7 +57,7 @@ func (a *app) demo(ctx context.Context, options demo.Options) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer removeInUse(dir)
 	simulated, err := demo.Start(dir, options)
 	if err != nil {
 		return err
@@ -68,22 +68,22 @@ func (a *app) demo(ctx context.Context, options demo.Options) error {
 		return err
 	}
 	// With no launcher, operations run in this process and so end with it.
-	s, err := a.assemble(cfg, cfg.StateDir, cloud.Host{Getenv: func(string) string { return "" }, Home: dir}, nil)
+	s, err := a.assemble(cfg, filepath.Base(cfg.StateDir), cloud.Host{Getenv: func(string) string { return "" }, Home: dir}, nil)
 	if err != nil {
 		return err
 	}
-	defer stopOperations(ctx, s.engine)
+	// Through a relative path, no poll or operation can make the folder again once it is removed.
+	if err := os.Chdir(dir); err != nil {
+		return err
+	}
 	return a.show(ctx, s, "")
 }
 
-// stopOperations keeps a runner from writing into a folder that is being removed.
-func stopOperations(ctx context.Context, engine *ops.Engine) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	list, _ := engine.List(ops.Filter{}) // whatever fails here ends with the process anyway
-	for _, op := range list {
-		if op.State == ops.Running && engine.Cancel(op.ID) == nil {
-			_, _ = engine.Watch(ctx, op.ID, func(ops.Operation) {})
+// removeInUse removes a folder in which files may still be appearing.
+func removeInUse(dir string) {
+	for range 10 {
+		if os.RemoveAll(dir) == nil {
+			return
 		}
 	}
 }

@@ -67,7 +67,7 @@ type Account struct {
 	PrivateAccess bool `toml:"private_access,omitempty" clouds:"ack cce"`
 
 	AllowHTTP                bool `toml:"allow_http,omitempty" clouds:"ack cce magnum spot"`
-	AllowMetadataCredentials bool `toml:"allow_metadata_credentials,omitempty" clouds:"ack"`
+	AllowMetadataCredentials bool `toml:"allow_metadata_credentials,omitempty" clouds:"ack cce"`
 	AllowAdminCertificate    bool `toml:"allow_admin_certificate,omitempty" clouds:"magnum"`
 
 	Kubeconfig string `toml:"kubeconfig,omitempty" clouds:"kubernetes"`

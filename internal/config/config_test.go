@@ -139,7 +139,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		ack + "[accounts.a.clusters.prod]":                "accounts.a.clusters.prod.context: a context is needed",
 		ack + "clusters = 'prod'":                         "accounts.a.clusters: it must be a table",
 		"refresh =\u00a0'1s'":                             "no-break space",
-		ack + "[accounts.b]\ncloud = 'cce'\nallow_metadata_credentials = true": "which is for ack",
+		ack + "[accounts.b]\ncloud = 'spot'\nallow_metadata_credentials = true": "which is for ack, cce",
 		"accounts = 3":                               "accounts: it must be a table",
 		"[accounts.a]":                               "accounts.a.cloud: it is missing",
 		"[accounts.a]\ncloud = 'magnun'":             `did you mean "magnum"?`,

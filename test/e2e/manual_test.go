@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/poolctl/test/term"
 )
@@ -36,6 +37,7 @@ var (
 	inline     = regexp.MustCompile("`(poolctl [^`]+)`")
 	exitsNote  = regexp.MustCompile(`# exits (\d+)$`)
 	anID       = regexp.MustCompile(`\d{8}-\d{6}-(\w{4})`)
+	onlyReads  = regexp.MustCompile(`^poolctl (list|nodes) |--dry-run`)
 	exitMarker = regexp.MustCompile(`\[exit (\d+)\]`)
 )
 
@@ -81,23 +83,32 @@ func followPage(u *user, page string) {
 			continue
 		}
 		if line, background := strings.CutSuffix(e.line, "&"); background {
-			u.shell("exec " + line).AwaitMatch(outputPattern(e.shows[0]))
+			u.shell("exec " + line).AwaitMatch(outputPattern(e.shows[0]).String())
 			continue
 		}
-		screen := attend(u.shell(e.line + "\necho \"[exit $?]\""))
-		if got, want := submatch(exitMarker, screen), cmp.Or(submatch(exitsNote, e.line), "0"); got != want {
-			t.Fatalf("%s: exit %s, want %s\n%s", e.line, got, want, screen)
+		var screen string
+		for deadline := time.Now().Add(term.Patience); ; {
+			screen = attend(u.shell(e.line + "\necho \"[exit $?]\""))
+			if e.isShownBy(screen) {
+				break
+			}
+			// A read does without Kubernetes' figures if they are slow to come, and can be repeated.
+			if !onlyReads.MatchString(e.line) || time.Now().After(deadline) {
+				t.Fatalf("%s: %s shows %q, but the output is:\n%s", e.line, page, e.shows, screen)
+			}
 		}
 		for _, shown := range e.shows {
-			found := regexp.MustCompile(outputPattern(shown)).FindString(screen)
-			if found == "" {
-				t.Errorf("%s: %s shows %q, but the output is:\n%s", e.line, page, shown, screen)
-			}
 			if end := submatch(anID, shown); end != "" {
-				ids[end] = cmp.Or(ids[end], submatch(anID, found))
+				ids[end] = cmp.Or(ids[end], submatch(anID, outputPattern(shown).FindString(screen)))
 			}
 		}
 	}
+}
+
+// isShownBy reports whether a screen has the example's exit code, and all of its lines.
+func (e example) isShownBy(screen string) bool {
+	return submatch(exitMarker, screen) == cmp.Or(submatch(exitsNote, e.line), "0") &&
+		!slices.ContainsFunc(e.shows, func(shown string) bool { return !outputPattern(shown).MatchString(screen) })
 }
 
 // shell runs a script on a terminal large enough to hold all of its output unwrapped.
@@ -123,7 +134,7 @@ func attend(terminal *term.Terminal) string {
 }
 
 // outputPattern lets the spacing and the ids differ, and "..." stand for any text.
-func outputPattern(shown string) string {
+func outputPattern(shown string) *regexp.Regexp {
 	words := strings.Fields(shown)
 	for i, word := range words {
 		switch {
@@ -135,7 +146,7 @@ func outputPattern(shown string) string {
 			words[i] = regexp.QuoteMeta(word)
 		}
 	}
-	return strings.Join(words, " *")
+	return regexp.MustCompile(strings.Join(words, " *"))
 }
 
 func submatch(pattern *regexp.Regexp, text string) string {

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/poolctl/internal/sim/acksim"
 	"example.com/poolctl/internal/sim/kubesim"
@@ -120,18 +122,30 @@ func TestCancelOffersToPutBack(t *testing.T) {
 	}
 }
 
+// timeOutOnTheBudget drains the database with ever longer deadlines, until one is spent waiting for its budget.
+func (o *operator) timeOutOnTheBudget(flags ...string) result {
+	o.t.Helper()
+	blocked := regexp.MustCompile(`Operation \S+ failed: .*shop/postgres`)
+	for timeout := time.Second; timeout < term.Patience; timeout *= 2 {
+		if r := o.run(append(o.drainDatabase(flags...), "--yes", "--timeout", timeout.String())...).exits(1); blocked.MatchString(r.stderr) {
+			return r
+		}
+		o.run("uncordon", "hangzhou/prod/db", "--all", "--yes").exits(0)
+	}
+	o.t.Fatalf("no failure named the budget:\n%s", &o.transcript)
+	return result{}
+}
+
 func TestADrainThatTimesOutSaysWhatIsLeft(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
 	cluster := o.fleet.Clusters["hangzhou/prod"]
-	o.run(o.drainDatabase("--yes", "--timeout", "3s", "--uncordon-on-failure")...).exits(1, "shop/postgres")
+	o.timeOutOnTheBudget("--uncordon-on-failure")
 	if cordoned := cluster.Cordoned(); len(cordoned) > 0 {
 		t.Errorf("%v is left cordoned", cordoned)
 	}
-	o.run(o.drainDatabase("--yes", "--timeout", "3s")...).exits(1, "Left:", "ops put-back")
-	if report := o.run("ops", "report", "--since", "1h").exits(0); !strings.Contains(report.stdout, cluster.Cordoned()[0]) {
-		t.Errorf("the report lacks the cordon:\n%s", report.stdout)
-	}
+	o.timeOutOnTheBudget().exits(1, "Left:", "ops put-back")
+	o.run("ops", "report", "--since", "1h").exits(0, cluster.Cordoned()[0]+" is still cordoned")
 }
 
 func TestRemoveAndRollTakeExactlyTheNamedNodes(t *testing.T) {

@@ -122,8 +122,8 @@ func TestAReportThatCannotReadAPoolExitsFour(t *testing.T) {
 func TestCompletionComesFromTheCache(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
-	o.run("list").exits(0)
 	node := o.nodes("hangzhou/prod/web")[0]
+	eventually(t, "a listing has waited for the nodes", func() bool { return o.run("list", node).exits(0).stdout != "" })
 	o.fleet.Close()
 	for typed, want := range map[string]string{
 		"scale hangzhou/prod/w":                          "hangzhou/prod/web\n",
