@@ -128,45 +128,19 @@ func (c *confirm) actions() actions {
 		offered[cmdDrainOptions] = action{run: c.openDrainOptions}
 	}
 	// The footer is drawn with the plan, so the keys are offered before they may work.
-	for command, a := range offered {
+	offered.each(func(a *action) {
 		run := a.run
 		a.run = func() {
 			if c.seen() {
 				run()
 			}
 		}
-		offered[command] = a
-	}
+	})
 	return offered.with(actions{cmdBack: cancel, cmdDecline: cancel})
 }
 
 func (c *confirm) drains() bool {
 	return c.intent.Drain.Skip || slices.ContainsFunc(c.plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepDrain })
-}
-
-func (c *confirm) openDrainOptions() {
-	options := c.intent.Drain
-	var parallel *int
-	var timeout *time.Duration
-	if options.Parallel > 0 {
-		parallel = new(options.Parallel)
-	}
-	if c.intent.Timeout > 0 {
-		timeout = new(c.intent.Timeout)
-	}
-	askTimeout := &timeout
-	if c.intent.Action == plan.Undo {
-		askTimeout = nil
-	}
-	box := &dialog{shell: c.shell, title: c.title + ": drain options", rows: drainQuestions(&options, &parallel, askTimeout, c.intent.Action != plan.Drain)}
-	box.submit = func() error {
-		options.Parallel = pool.Or(parallel, 0)
-		c.intent.Drain, c.intent.Timeout, c.again = options, pool.Or(timeout, 0), ""
-		c.close(box)
-		c.makePlan()
-		return nil
-	}
-	c.push(box)
 }
 
 func (c *confirm) start() {

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/words"
 )
 
 const (
@@ -26,7 +24,7 @@ type dashboard struct {
 	list *list
 
 	pools         snapshot
-	operations    []ops.Operation
+	operations    []*ops.Operation
 	operationsErr error
 	// running holds the operation at work on each pool.
 	running map[pool.Key]*ops.Operation
@@ -75,16 +73,18 @@ func (d *dashboard) followOperations(first func()) {
 
 func (d *dashboard) readOperations(then func()) {
 	d.load(d.list, func(context.Context) func() {
-		operations, err := d.Engine.List(ops.Filter{})
-		return func() {
-			d.operations, d.operationsErr, d.running = operations, err, map[pool.Key]*ops.Operation{}
-			for i, op := range operations {
+		listed, err := d.Engine.List(ops.Filter{})
+		operations, running := make([]*ops.Operation, len(listed)), map[pool.Key]*ops.Operation{}
+		for i := range listed {
+			op := &listed[i]
+			if operations[i] = op; op.State == ops.Running {
 				for _, reach := range op.Plan.Reach {
-					if op.State == ops.Running {
-						d.running[reach.Ref.Key()] = &operations[i]
-					}
+					running[reach.Ref.Key()] = op
 				}
 			}
+		}
+		return func() {
+			d.operations, d.operationsErr, d.running = operations, err, running
 			then()
 		}
 	})
@@ -92,15 +92,15 @@ func (d *dashboard) readOperations(then func()) {
 
 // showOpenOperations greets a returning user with what is unfinished, unless they are already at work.
 func (d *dashboard) showOpenOperations() {
-	if d.lastKey.IsZero() && slices.ContainsFunc(d.operations, ops.Operation.Open) {
+	if d.lastKey.IsZero() && slices.ContainsFunc(d.operations, (*ops.Operation).Open) {
 		d.push(newOperations(d))
 	}
 }
 
 func (d *dashboard) drawBadges() line {
 	running, unfinished := 0, 0
-	for i := range d.operations {
-		if op := &d.operations[i]; op.State == ops.Running {
+	for _, op := range d.operations {
+		if op.State == ops.Running {
 			running++
 		} else if op.Open() {
 			unfinished++
@@ -111,72 +111,4 @@ func (d *dashboard) drawBadges() line {
 		when(unfinished > 0, warn.f("%d unfinished", unfinished)),
 		when(d.ReadOnly, warn.of("read-only")),
 		when(d.Simulated, warn.of("simulated")))
-}
-
-// snapshot is a fleet.View made ready for filtering. It is built off the main loop.
-type snapshot struct {
-	accounts []fleet.Account
-	rows     []*poolRow // by name
-	byKey    map[pool.Key]*poolRow
-
-	nodes, troubled, nameWidth int
-	// anyReason is set when a cloud has given its account of some fault.
-	anyReason bool
-}
-
-type poolRow struct {
-	*pool.Pool
-	search string
-	// fault is why the row is stale.
-	fault    *fleet.Fault
-	troubled bool
-}
-
-func newSnapshot(view fleet.View) snapshot {
-	s := snapshot{accounts: view.Accounts, byKey: map[pool.Key]*poolRow{}}
-	for _, account := range view.Accounts {
-		for i, p := range account.Pools {
-			row := &poolRow{Pool: &account.Pools[i], search: words.SearchText(p, account.Stale(p)), troubled: p.NeedsAttention()}
-			if account.Stale(p) {
-				row.fault = account.Fault
-			}
-			if row.troubled {
-				s.troubled++
-			}
-			s.anyReason = s.anyReason || p.Status.Reason != ""
-			size, _ := p.Size()
-			s.nodes += pool.Or(p.Status.Existing, size)
-			s.nameWidth = max(s.nameWidth, plain.of(p.Ref.String()).width())
-			s.rows, s.byKey[p.Ref.Key()] = append(s.rows, row), row
-		}
-	}
-	return s
-}
-
-func (r *poolRow) state() (string, tone) {
-	word := words.State(*r.Pool, r.fault != nil)
-	switch state := r.Status.State; {
-	case word != string(state):
-		return word, warn
-	case state.Faulty():
-		return word, bad
-	case state.Changing():
-		return word, accent
-	case state == pool.StateOK:
-		return word, good
-	}
-	return word, plain
-}
-
-// readyBar draws ready nodes against the size aimed at; it is blank if either is unknown.
-func readyBar(width int, p *pool.Pool) line {
-	size, _ := p.Size()
-	switch ready := p.Status.Ready; {
-	case ready == nil:
-		return gap(width)
-	case *ready < size:
-		return bar(width, warn, int64(*ready), int64(size))
-	default:
-		return bar(width, good, int64(*ready), int64(size))
-	}
 }

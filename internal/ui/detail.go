@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,8 @@ import (
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
+	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/words"
 )
 
 // The pace at which an open pool is read again, at rest and while an operation is at work on it.
@@ -38,7 +37,7 @@ type detail struct {
 
 	nodes   *nodes
 	spec    scroll
-	history operationRows
+	history operationTable
 
 	// watching spares the cluster a whole list at each read.
 	watching context.Context
@@ -115,15 +114,10 @@ func (v *detail) read() {
 	})
 }
 
-func (v *detail) ownOperations() []*ops.Operation {
+// arrangeHistory picks the pool's own from the operations as last read.
+func (v *detail) arrangeHistory() {
 	key := v.last.Ref.Key()
-	var own []*ops.Operation
-	for i := range v.operations {
-		if op := &v.operations[i]; touches(op, key) {
-			own = append(own, op)
-		}
-	}
-	return own
+	v.history.show(slices.DeleteFunc(slices.Clone(v.operations), func(op *ops.Operation) bool { return !touches(op, key) }))
 }
 
 func (v *detail) actions() actions {
@@ -137,10 +131,7 @@ func (v *detail) actions() actions {
 		offered.with(v.nodeActions(*row.Pool, v.nodes))
 	}
 	if !exists {
-		for command, a := range offered {
-			a.why = errors.New("the pool no longer exists")
-			offered[command] = a
-		}
+		offered.each(func(a *action) { a.why = errors.New("the pool no longer exists") })
 	}
 	offered.with(actions{
 		cmdNextTab: turn(1), cmdPreviousTab: turn(tabs - 1),
@@ -156,130 +147,19 @@ func (v *detail) actions() actions {
 	case specTab:
 		return offered.with(v.spec.moves())
 	case operationsTab:
-		own := v.ownOperations()
-		if op := v.history.selected(own); op != nil {
+		v.arrangeHistory()
+		if op := v.history.selected(); op != nil {
 			offered[cmdOpen] = action{label: "open", run: func() { v.openOperation(*op) }}
 		}
-		return offered.with(v.history.moves(own))
+		return offered.with(v.history.moves())
 	default:
-		if node := v.nodes.selected(); node != nil {
+		if node := v.nodes.cursor.selected(); node != nil {
 			offered[cmdOpen] = action{run: func() { v.push(&pods{detail: v, node: node.Name()}) }}
 		}
 		return v.nodes.actions(offered)
 	}
 }
 
-func (v *detail) draw(width, height int) []line {
-	row, exists := v.row()
-	p := row.Pool
-	head := []line{spread(width, strong.of(p.Ref.String()), faint.of(whereAndWhen(p.Cloud, p.Region, ago(v.now(), p.FetchedAt))))}
-	head = append(head, atMost(height/2-1, v.drawStatus(width, row, exists))...)
-	head = append(head, nil, v.drawTabs(width))
-	height -= len(head)
-
-	const leastSpec = 12
-	nodesHeight := len(v.nodes.all) + 6
-	switch {
-	case v.tab == specTab:
-		return append(head, v.spec.show(flowSpec(width, height, p), height)...)
-	case v.tab == operationsTab:
-		return append(head, v.history.draw(width, height, v.ownOperations(), v.now(), false)...)
-	case v.nodes.loaded && height-nodesHeight > leastSpec: // a tall screen has room for both
-		rest := height - nodesHeight - 1
-		return slices.Concat(head, exactly(nodesHeight, v.drawNodes(width, nodesHeight)), []line{rule(width, nil)}, atMost(rest, flowSpec(width, rest, p)))
-	}
-	return append(head, v.drawNodes(width, height)...)
-}
-
-func whereAndWhen(vendor, region, ago string) string {
-	return strings.Join(strings.Fields(vendor+" "+region), "  ") + "  read " + ago
-}
-
-func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
-	if !exists {
-		return alert(width, bad, "this pool no longer exists")
-	}
-	p := row.Pool
-	word, t := row.state()
-	pending := pool.Or(p.Status.Pending, 0)
-	lines := []line{spaced(2, t.of(word), when(pool.Or(p.Status.Ready, 0) > 0, readyBar(10, p)), plain.of(describeSize(*p)))}
-	if pending+p.Status.Cordoned > 0 {
-		lines = append(lines, spaced(2,
-			when(pending > 0, warn.of(pool.Count(pending, "pod")+" pending")),
-			when(p.Status.Cordoned > 0, warn.of(pool.Count(p.Status.Cordoned, "node")+" cordoned"))))
-	}
-	if p.Status.Reason != "" {
-		lines = append(lines, atMost(3, alert(width, t, p.Status.Reason))...)
-	}
-	if lacksMachines(*p) {
-		lines = append(lines, cat(gap(2), accent.of("f"), plain.of(" shows ways out")))
-	}
-	if op := v.running[p.Ref.Key()]; op != nil {
-		lines = append(lines, accent.f("%s by %s: %s", op.Action, op.Who, op.Status()))
-	}
-	if row.fault != nil {
-		lines = append(lines, alert(width, warn, describeFault(p.Ref.Account, row.fault))...)
-	} else if v.readErr != nil {
-		lines = append(lines, alert(width, warn, words.Explain(v.readErr))...)
-	}
-	var traits []line
-	for _, path := range []pool.Path{pool.PathInstanceTypes, pool.PathLabels, pool.PathTaints} {
-		if value := p.Spec.Get(path); value != pool.Unset {
-			traits = append(traits, cat(faint.of(strings.TrimPrefix(string(path), "instance_")+" "), plain.of(path.Show(value))))
-		}
-	}
-	if together := spaced(3, traits...); together != nil && together.width() <= width {
-		return append(lines, together)
-	}
-	return append(lines, traits...)
-}
-
-// describeSize gives desired, existing and ready apart, since they often differ.
-func describeSize(p pool.Pool) string {
-	var parts []string
-	for _, part := range []struct {
-		n    *int
-		word string
-	}{{p.Spec.Size.Desired, "desired"}, {p.Status.Existing, "existing"}, {p.Status.Ready, "ready"}} {
-		if part.n != nil {
-			parts = append(parts, fmt.Sprint(*part.n, " ", part.word))
-		}
-	}
-	kind := "range "
-	if pool.Or(p.Spec.Size.Autoscale, false) {
-		kind = "autoscaled "
-	}
-	if span := words.Bounds(p.Spec.Size); span != "" {
-		parts = append(parts, kind+span)
-	}
-	return strings.Join(parts, ", ")
-}
-
-func (v *detail) drawTabs(width int) line {
-	names := tabNames
-	if v.nodes.loaded {
-		names[nodesTab] += fmt.Sprint(" ", len(v.nodes.all))
-	}
-	if n := len(v.ownOperations()); n > 0 {
-		names[operationsTab] += fmt.Sprint(" ", n)
-	}
-	var titles line
-	for i, name := range names {
-		if tab(i) == v.tab {
-			titles = cat(titles, accent.of("["), strong.of(name), accent.of("] "))
-		} else {
-			titles = cat(titles, faint.of(" "+name+"  "))
-		}
-	}
-	return spread(width, titles, when(len(v.nodes.marked) > 0, accent.f("%d marked", len(v.nodes.marked))))
-}
-
-func (v *detail) drawNodes(width, height int) []line {
-	switch {
-	case v.nodes.loaded:
-		return v.nodes.draw(width, height, v.now())
-	case v.readErr != nil || v.last.fault.Halted():
-		return []line{nil, plain.of("  The nodes could not be read. Press r to try again.")}
-	}
-	return []line{nil, faint.of("  Reading the nodes...")}
+func touches(op *ops.Operation, key pool.Key) bool {
+	return op.Plan.Ref.Key() == key || slices.ContainsFunc(op.Plan.Reach, func(r plan.Reach) bool { return r.Ref.Key() == key })
 }

@@ -3,12 +3,10 @@ package ui
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
-	"example.com/poolctl/internal/words"
 )
 
 // form edits a pool's spec, or that of a pool to be created.
@@ -21,10 +19,9 @@ type form struct {
 
 	changes  []pool.Change
 	problems pool.Problems
-	all      []formRow
-	rows     []formRow // those that match the search
+	all      []*formRow
 	finder   finder
-	cursor   cursor
+	cursor   cursor[formRow] // among those that match the search
 	edit     *edit
 }
 
@@ -82,47 +79,40 @@ func (f *form) report(err error) {
 
 func (f *form) creating() bool { return f.draft.Pool().Ref.ID == "" }
 
+func (f *form) title() string {
+	if f.creating() {
+		return "Create " + f.draft.Pool().Ref.String()
+	}
+	return "Edit " + f.draft.Pool().Ref.String()
+}
+
 // update works out everything that follows from the draft.
 func (f *form) update() {
-	f.changes, f.problems, f.all = f.draft.Changes(), f.draft.Problems(), f.buildRows()
+	f.changes, f.problems = f.draft.Changes(), f.draft.Problems()
+	f.all = f.buildRows()
 	f.arrange()
 }
 
+// arrange puts the fields whose name matches the search before those whose help does.
 func (f *form) arrange() {
-	was, filter := f.selected(), f.finder.filter()
-	f.rows = slices.DeleteFunc(slices.Clone(f.all), func(r formRow) bool {
-		return !filter.Matches(strings.ToLower(string(r.field.Path) + " " + r.field.Help))
-	})
-	// A field whose name matches comes before one whose help does.
-	byHelp := func(r formRow) int {
-		if filter.Matches(strings.ToLower(string(r.field.Path))) {
-			return 0
+	var byName, byHelp []*formRow
+	filter := f.finder.filter()
+	for _, row := range f.all {
+		if name := strings.ToLower(string(row.field.Path)); filter.Matches(name) {
+			byName = append(byName, row)
+		} else if filter.Matches(name + " " + strings.ToLower(row.field.Help)) {
+			byHelp = append(byHelp, row)
 		}
-		return 1
 	}
-	slices.SortStableFunc(f.rows, func(a, b formRow) int { return byHelp(a) - byHelp(b) })
-	if i := slices.IndexFunc(f.rows, func(r formRow) bool { return was != nil && r.same(*was) }); i >= 0 {
-		f.cursor.at = i
-	}
-	f.cursor.clamp(len(f.rows))
-}
-
-func (f *form) selected() *formRow {
-	if f.cursor.at < len(f.rows) {
-		return &f.rows[f.cursor.at]
-	}
-	return nil
+	f.cursor.replace(append(byName, byHelp...), (*formRow).same)
 }
 
 // goTo selects a field, dropping the search if that hides it.
 func (f *form) goTo(path pool.Path) {
-	find := func() int { return slices.IndexFunc(f.rows, func(r formRow) bool { return r.field.Path.Under(path) }) }
-	if find() < 0 {
-		f.finder.in.set("")
-		f.arrange()
-	}
-	if i := find(); i >= 0 {
-		f.cursor.at = i
+	under := func(r *formRow) bool { return r.field.Path.Under(path) }
+	if !f.cursor.seek(under) {
+		f.finder.clear()
+		f.cursor.seek(under)
 	}
 }
 
@@ -164,10 +154,10 @@ func (f *form) actions() actions {
 			})
 		}}
 	}
-	if row := f.selected(); row != nil {
+	if row := f.cursor.selected(); row != nil {
 		offered.with(f.rowActions(*row))
 	}
-	return f.finder.around(f.cursor.moves(len(f.rows)), offered)
+	return f.finder.around(f.cursor.moves(), offered)
 }
 
 func (f *form) review() {
@@ -186,113 +176,4 @@ func (f *form) review() {
 		r.secrets = f.draft.Secrets()
 		f.openConfirm(r)
 	}
-}
-
-const formHelpHeight = 5
-
-func (f *form) draw(width, height int) []line {
-	title := "Edit "
-	if f.creating() {
-		title = "Create "
-	}
-	tally := spaced(2,
-		when(len(f.changes) > 0, accent.of(pool.Count(len(f.changes), "change"))),
-		when(len(f.problems) > 0, bad.of(pool.Count(len(f.problems), "problem"))))
-
-	const helpWidth = 60
-	left, helpHeight := width, min(formHelpHeight, height/3)
-	if width >= wide {
-		left, helpHeight = width-helpWidth-3, 0
-	}
-	page := height - 2 - helpHeight
-	lines, at := f.drawRows(left)
-	view := cursor{at: at}
-	from, to := view.window(len(lines), page)
-	f.cursor.page = page * 3 / 4 // headings take the rest
-	head := []line{
-		spread(width, strong.of(title+f.draft.Pool().Ref.String()), tally),
-		spread(width, f.finder.draw(width, len(f.rows), len(f.all)), view.pages(len(lines))),
-	}
-	if width >= wide {
-		return append(head, beside(page, lines[from:to], left, paragraphs(f.drawHelp(helpWidth), drawChanges(helpWidth, f.source.Cloud, f.changes)))...)
-	}
-	return slices.Concat(head, exactly(page, lines[from:to]), []line{rule(width, nil)}, atMost(helpHeight-1, f.drawHelp(width)))
-}
-
-// drawRows also returns the line of the selected row.
-func (f *form) drawRows(width int) (lines []line, at int) {
-	if len(f.rows) == 0 {
-		return []line{plain.of("  No field matches the search. Esc clears it.")}, 0
-	}
-	labelWidth, group := min(30, width/2-6), ""
-	for i, row := range f.rows {
-		if row.group != group {
-			group = row.group
-			lines = append(lines, strong.of(group))
-		}
-		selected := i == f.cursor.at
-		mark, t := gap(2), emphasis(selected)
-		if row.changed {
-			mark = accent.of("* ")
-		}
-		if row.locked != nil && !selected {
-			t = faint
-		}
-		l := cat(pointer(selected), mark, t.of(row.label).squeeze(labelWidth).fit(labelWidth+2))
-		value := row.value
-		if selected {
-			if at = len(lines); f.edit != nil {
-				value = f.edit.draw(width - l.width())
-			}
-		}
-		if problem := f.problemOf(row, selected); problem != "" {
-			value = spaced(2, value.clip(max(width-l.width()-12, 12)), bad.of("! "+problem))
-		}
-		lines = append(lines, cat(l, value))
-	}
-	return lines, at
-}
-
-func (f *form) problemOf(row formRow, selected bool) string {
-	if selected && f.edit != nil && f.edit.problem != nil {
-		return f.edit.problem.Error()
-	}
-	for _, problem := range f.problems {
-		if problem.Path == row.field.Path && row.kind != recordRow {
-			return problem.Message
-		}
-	}
-	return ""
-}
-
-// drawHelp describes the selected field, the most pressing thing first.
-func (f *form) drawHelp(width int) []line {
-	row := f.selected()
-	if row == nil {
-		return nil
-	}
-	var lines []line
-	if problem := f.problemOf(*row, true); problem != "" {
-		lines = alert(width, bad, problem)
-	}
-	field := row.field
-	facts := describeInput(field)
-	if field.Kind == pool.Records { // a dialog asks for each, so there is no syntax to learn
-		facts = strings.TrimSuffix("a list; "+field.Describe(), "; ")
-	}
-	switch {
-	case row.locked != nil:
-		facts = row.locked.Error()
-	case row.kind == optionRow:
-		facts += "; for this change only"
-	case field.Effect == pool.Fixed:
-		facts += "; fixed once the pool exists"
-	case !f.creating():
-		facts += "; effect: " + string(field.Effect)
-	}
-	if c, ok := pool.Find(f.changes, field.Path); ok && !c.Secret && !f.creating() {
-		was, _ := c.Texts()
-		facts += "; was " + was
-	}
-	return slices.Concat(lines, hang(width, nil, plain, field.Help), hang(width, nil, effectTone(field.Effect), words.Capital(facts)))
 }

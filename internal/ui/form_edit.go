@@ -2,8 +2,8 @@ package ui
 
 import (
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -58,10 +58,7 @@ func (f *form) rowActions(row formRow) actions {
 	default:
 		offered[cmdOpen] = action{run: func() { f.editValue(row) }}
 	}
-	for command, a := range offered {
-		a.why, a.quiet = row.locked, a.quiet || row.locked != nil
-		offered[command] = a
-	}
+	offered.each(func(a *action) { a.why = row.locked })
 	offered[cmdRevert] = action{quiet: !row.changed, run: func() {
 		if row.kind == optionRow {
 			f.report(f.set(row, pool.Unset))
@@ -177,13 +174,15 @@ func (f *form) openRecord(row formRow, index int) {
 	if index == len(records) {
 		records = append(records, "{}")
 	}
-	box := &dialog{shell: f.shell, title: string(row.field.Path) + ", item " + strconv.Itoa(index+1), verb: "keep"}
+	var rows []*question
 	for _, inner := range row.field.Record {
-		box.rows = append(box.rows, fieldQuestion(inner, records[index].At(inner.Path), func(value pool.Value) error {
+		rows = append(rows, fieldQuestion(inner, records[index].At(inner.Path), func(value pool.Value) error {
 			records[index] = records[index].WithAt(inner.Path, value)
 			return nil
 		}))
 	}
+	box := f.openDialog(f.title(), fmt.Sprintf("%s, item %d", row.field.Path, index+1), rows...)
+	box.verb = "keep"
 	box.submit = func() error {
 		if records[index] == "{}" {
 			return errors.New("the item is empty; fill in a row, or press esc")
@@ -197,5 +196,4 @@ func (f *form) openRecord(row formRow, index int) {
 		}
 		return err
 	}
-	f.push(box)
 }

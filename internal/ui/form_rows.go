@@ -33,25 +33,24 @@ const (
 	optionRow
 )
 
-func (r formRow) same(other formRow) bool {
+func (r *formRow) same(other *formRow) bool {
 	return r.kind == other.kind && r.field.Path == other.field.Path && r.index == other.index
 }
 
-func (f *form) buildRows() []formRow {
-	changes := f.draft.Changes()
-	var rows []formRow
+func (f *form) buildRows() []*formRow {
+	var rows []*formRow
 	for i, group := range groupFields(f.draft.Fields()) {
 		for _, field := range group.fields {
 			row := formRow{kind: valueRow, group: group.title, label: group.label(field), field: field, locked: f.whyLocked(field)}
-			row.changed = slices.ContainsFunc(changes, func(c pool.Change) bool { return c.Path.Under(field.Path) })
+			row.changed = slices.ContainsFunc(f.changes, func(c pool.Change) bool { return c.Path.Under(field.Path) })
 			switch field.Kind {
 			case pool.Map:
-				rows = append(rows, f.mapRows(row, changes)...)
+				rows = append(rows, f.mapRows(row)...)
 			case pool.Records, pool.TaintList:
 				rows = append(rows, f.recordRows(row)...)
 			default:
 				row.value = drawValue(row, f.draft.Get(field.Path))
-				rows = append(rows, row)
+				rows = append(rows, &row)
 			}
 		}
 		if i == 0 { // beside the labels and taints that they mostly concern
@@ -101,53 +100,53 @@ func drawHead(row formRow, entries int) line {
 }
 
 // mapRows keeps a row for each entry that was removed, so that it can be reverted.
-func (f *form) mapRows(head formRow, changes []pool.Change) []formRow {
+func (f *form) mapRows(head formRow) []*formRow {
 	paths := head.field.Paths(f.draft.Pool().Spec, f.draft.Spec())
-	for _, c := range changes {
+	for _, c := range f.changes {
 		if c.Secret && c.Path.Under(head.field.Path) && c.Path != head.field.Path && !slices.Contains(paths, c.Path) {
 			paths = append(paths, c.Path)
 		}
 	}
 	head.kind, head.value = mapRow, drawHead(head, len(paths))
-	rows := []formRow{head}
+	rows := []*formRow{&head}
 	for _, path := range paths {
 		key := string(path[len(head.field.Path)+1:])
 		row := formRow{kind: valueRow, group: head.group, label: "  " + key, field: head.field.Entry(key), locked: head.locked}
-		_, row.changed = pool.Find(changes, path)
+		_, row.changed = pool.Find(f.changes, path)
 		row.value = drawValue(row, f.draft.Get(path))
-		rows = append(rows, row)
+		rows = append(rows, &row)
 	}
 	return rows
 }
 
-func (f *form) recordRows(head formRow) []formRow {
+func (f *form) recordRows(head formRow) []*formRow {
 	records, before := pool.Items(f.draft.Get(head.field.Path)), pool.Items(f.draft.Pool().Spec.Get(head.field.Path))
 	head.kind, head.value = recordsRow, drawHead(head, len(records))
-	rows := []formRow{head}
+	rows := []*formRow{&head}
 	for i, record := range records {
 		row := head
 		row.kind, row.index, row.label, row.changed = recordRow, i, fmt.Sprint("  ", i+1), !slices.Contains(before, record)
 		if row.value = plain.of(describeRecord(head.field, record)); row.changed {
 			row.value[0].tone = accent
 		}
-		rows = append(rows, row)
+		rows = append(rows, &row)
 	}
 	return rows
 }
 
-func (f *form) optionRows() []formRow {
+func (f *form) optionRows() []*formRow {
 	verb := pool.Update
 	if f.creating() {
 		verb = pool.Create
 	}
-	var rows []formRow
+	var rows []*formRow
 	for _, field := range offeredOptions(f.source, verb) {
 		value := f.options.Get(field.Path)
 		row := formRow{kind: optionRow, group: "how to apply", label: string(field.Path), field: field, changed: value != pool.Unset}
 		if row.value = drawValue(row, value); !row.changed {
 			row.value = faint.of("(" + optionDefault(f.source, field) + ")")
 		}
-		rows = append(rows, row)
+		rows = append(rows, &row)
 	}
 	return rows
 }

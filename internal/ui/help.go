@@ -1,44 +1,10 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
-
-// footer lists as many of the keys that work as fit, and always ends with help and the way out.
-func footer(width int, offered []offer) line {
-	hint := func(o offer) line { return cat(accent.of(o.keys[0]), plain.of(" "+cmp.Or(o.label, o.word))) }
-	var head, tail, quit line
-	canGoBack := false
-	for _, o := range offered {
-		switch {
-		case o.quiet:
-		case o.command == cmdQuit:
-			quit = hint(o)
-		case o.command == cmdHelp || o.command == cmdBack:
-			tail, canGoBack = spaced(2, tail, hint(o)), canGoBack || o.command == cmdBack
-		}
-	}
-	if !canGoBack {
-		tail, quit = spaced(2, tail, quit), nil
-	}
-	for _, o := range offered {
-		if o.word == "" || o.quiet || o.why != nil || o.command >= cmdHelp {
-			continue
-		}
-		longer := spaced(2, head, hint(o))
-		if spaced(2, longer, tail).width() > width {
-			break
-		}
-		head = longer
-	}
-	if all := spaced(2, head, tail, quit); all.width() <= width {
-		return all
-	}
-	return spaced(2, head, tail)
-}
 
 // help lists the keys of the screen beneath it.
 type help struct {

@@ -8,7 +8,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -82,54 +81,4 @@ func (in *input) draw(width int) line {
 		before = ansi.TruncateLeft(before, excess+1, glyphEllipsis)
 	}
 	return cat(strong.of(before), caret.of(string(text[at])), strong.of(strings.TrimSuffix(string(text[at+1:]), " "))).clip(width)
-}
-
-// finder is a list's filter, applied as it is typed.
-type finder struct {
-	in     *input
-	active bool
-}
-
-func newFinder(query string, changed func()) finder {
-	in := newInput(query)
-	in.changed = changed
-	return finder{in: in}
-}
-
-func (f *finder) filter() fleet.Filter { return fleet.ParseFilter(f.in.text()) }
-
-func (f *finder) typing() *input {
-	if f.active {
-		return f.in
-	}
-	return nil
-}
-
-// around adds the filter's commands to a list's moves, and the list's other
-// commands unless the filter is being typed.
-func (f *finder) around(moves, others actions) actions {
-	drop := action{label: "clear filter", run: func() {
-		f.active = false
-		f.in.set("")
-		f.in.changed()
-	}}
-	if f.active {
-		return moves.with(actions{cmdBack: drop, cmdKeepFilter: {run: func() { f.active = false }}})
-	}
-	offered := moves.with(others).with(actions{cmdFilter: {run: func() { f.active = true }}})
-	if f.in.text() != "" {
-		offered[cmdBack] = drop
-	}
-	return offered
-}
-
-func (f *finder) draw(width, shown, total int) line {
-	query := strong.of(f.in.text())
-	switch {
-	case f.active:
-		query = f.in.draw(width / 2)
-	case f.in.text() == "":
-		return nil
-	}
-	return cat(accent.of("/"), query, faint.f("  %d of %d", shown, total))
 }

@@ -1,91 +1,9 @@
 package ui
 
 import (
-	"maps"
 	"slices"
 	"unicode/utf8"
 )
-
-// command is something that a key can ask for.
-type command int
-
-const (
-	cmdUp command = iota
-	cmdDown
-	cmdPageUp
-	cmdPageDown
-	cmdFirst
-	cmdLast
-	cmdFilter
-	cmdKeepFilter
-	cmdOpen
-	cmdSort
-	cmdNextTab
-	cmdPreviousTab
-	cmdMark
-	cmdMarkAll
-	cmdRefresh
-	cmdOperations
-
-	cmdScale
-	cmdDrain
-	cmdCordon
-	cmdUncordon
-	cmdZone
-	cmdRemove
-	cmdRoll
-	cmdUpgrade
-	cmdEdit
-	cmdClone
-	cmdAttach
-	cmdDelete
-	cmdRemedies
-
-	cmdSubmit
-	cmdNextRow
-	cmdPreviousRow
-	cmdNextChoice
-	cmdPreviousChoice
-	cmdUnset
-	cmdRevert
-	cmdReview
-
-	cmdConfirm
-	cmdDecline
-	cmdReason
-	cmdDrainOptions
-
-	cmdCancel
-	cmdResume
-	cmdUndo
-	cmdPutBack
-	cmdStopWaiting
-
-	cmdHelp
-	cmdBack
-	cmdQuit
-	cmdInterrupt
-	cmdRedraw
-	cmdSuspend
-)
-
-// action is a screen's answer to a command.
-type action struct {
-	run func()
-	// why, if set, is said in place of running it.
-	why error
-	// label replaces the binding's word in the footer.
-	label string
-	// quiet keeps it out of the footer.
-	quiet bool
-}
-
-type actions map[command]action
-
-func (a actions) with(more actions) actions {
-	maps.Copy(a, more)
-	return a
-}
 
 // place is a kind of screen, or a set of them.
 type place uint
@@ -204,10 +122,6 @@ var bindings = []binding{
 	{cmdInterrupt, everywhere, keys("ctrl+c"), "", "Quit from anywhere; operations go on"},
 	{cmdRedraw, everywhere, keys("ctrl+l"), "", "Draw the screen again"},
 	{cmdSuspend, everywhere, keys("ctrl+z"), "", "Suspend to the shell"},
-}
-
-func keyOf(c command) string {
-	return bindings[slices.IndexFunc(bindings, func(b binding) bool { return b.command == c })].keys[0]
 }
 
 // offer is a binding that works on the screen as it stands.

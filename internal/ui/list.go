@@ -2,9 +2,8 @@ package ui
 
 import (
 	"cmp"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/poolctl/internal/fleet"
 	"example.com/poolctl/internal/pool"
@@ -16,8 +15,7 @@ type list struct {
 	*dashboard
 	finder finder
 	order  int
-	cursor cursor
-	rows   []*poolRow
+	cursor cursor[poolRow]
 	// focused is the page that the fleet was last told about.
 	focused []pool.Ref
 }
@@ -51,36 +49,26 @@ func newList(d *dashboard) *list {
 func (l *list) place() place   { return inList }
 func (l *list) typing() *input { return l.finder.typing() }
 
-func (l *list) selected() *poolRow {
-	if l.cursor.at < len(l.rows) {
-		return l.rows[l.cursor.at]
-	}
-	return nil
-}
-
 // arrange filters and sorts. The cursor stays on its pool; until the first key
 // it stays at the top, so that rows still arriving do not carry it off.
 func (l *list) arrange() {
-	was, filter, rank := l.selected(), l.finder.filter(), orders[l.order].rank
+	filter, rank := l.finder.filter(), orders[l.order].rank
 	byRank := map[int][]*poolRow{}
-	var ranks []int
 	for _, row := range l.pools.rows {
 		if filter.Matches(row.search) {
 			r := rank(row)
-			if byRank[r] == nil {
-				ranks = append(ranks, r)
-			}
 			byRank[r] = append(byRank[r], row)
 		}
 	}
-	slices.Sort(ranks)
-	l.rows = l.rows[:0]
-	for _, r := range slices.Backward(ranks) {
-		l.rows = append(l.rows, byRank[r]...)
+	rows := make([]*poolRow, 0, len(l.pools.rows))
+	for _, r := range slices.Backward(slices.Sorted(maps.Keys(byRank))) {
+		rows = append(rows, byRank[r]...)
 	}
-	l.cursor.at = 0
+	was := l.cursor.selected()
+	l.cursor.rows, l.cursor.at = rows, 0
 	if was != nil && !l.lastKey.IsZero() {
-		l.cursor.at = max(slices.Index(l.rows, l.pools.byKey[was.Ref.Key()]), 0)
+		now := l.pools.byKey[was.Ref.Key()]
+		l.cursor.seek(func(row *poolRow) bool { return row == now })
 	}
 }
 
@@ -93,11 +81,11 @@ func (l *list) actions() actions {
 			l.arrange()
 		}},
 	}
-	if row := l.selected(); row != nil {
+	if row := l.cursor.selected(); row != nil {
 		offered.with(l.poolActions(*row.Pool, nil))
 		offered[cmdOpen] = action{run: func() { l.openDetail(row, l.finder.filter()) }}
 	}
-	return l.finder.around(l.cursor.moves(len(l.rows)), offered)
+	return l.finder.around(l.cursor.moves(), offered)
 }
 
 func (l *list) draw(width, height int) []line {
@@ -106,26 +94,22 @@ func (l *list) draw(width, height int) []line {
 	if l.pools.anyReason && height >= 20 { // a cloud's reason seldom fits on one line
 		noteHeight = 2
 	}
-	page := height - len(accounts) - noteHeight - 3
-	from, to := l.cursor.window(len(l.rows), page)
-	l.focus(l.rows[from:to])
+	room := height - len(accounts) - noteHeight - 2
+	visible, shown := l.cursor.visible(room-1), len(l.cursor.rows)
+	l.focus(visible)
 
-	body := l.drawEmpty(width)
-	if len(l.rows) > 0 {
-		figuresWidth := 0
-		for _, row := range l.rows[from:to] {
-			figuresWidth = max(figuresWidth, len(words.Ready(*row.Pool)))
-		}
-		cells := make([][]line, 0, to-from)
-		for _, row := range l.rows[from:to] {
-			cells = append(cells, l.cells(row, figuresWidth))
-		}
-		body = table(width, l.columns(), cells, l.cursor.at-from)
+	figuresWidth := 0
+	for _, row := range visible {
+		figuresWidth = max(figuresWidth, len(words.Ready(*row.Pool)))
 	}
-	where := spaced(2, when(len(l.rows) > 1, faint.of("by "+orders[l.order].name)), l.cursor.pages(len(l.rows)))
+	body := l.cursor.table(width, room, l.columns(), func(row *poolRow) []line { return l.cells(row, figuresWidth) })
+	if shown == 0 {
+		body = exactly(room, l.drawEmpty(width))
+	}
+	where := spaced(2, when(shown > 1, faint.of("by "+orders[l.order].name)), l.cursor.pages())
 	return slices.Concat(
-		[]line{l.drawTotals(width), spread(width, l.finder.draw(width, len(l.rows), len(l.pools.rows)), where)},
-		exactly(page+1, body), exactly(noteHeight, l.drawSelected(width, noteHeight)), accounts)
+		[]line{l.drawTotals(width), spread(width, l.finder.draw(width, shown, len(l.pools.rows)), where)},
+		body, exactly(noteHeight, l.drawSelected(width, noteHeight)), accounts)
 }
 
 // focus has the fleet poll the rows on screen first.
@@ -152,85 +136,9 @@ func (l *list) drawTotals(width int) line {
 	return totals
 }
 
-func (l *list) columns() []column {
-	return []column{
-		{title: "POOL", name: true, least: l.pools.nameWidth},
-		{title: "CLOUD", spare: 3},
-		{title: "REGION", spare: luxury + 2},
-		{title: "TYPE", spare: luxury},
-		{title: "VERSION", spare: luxury + 1},
-		{title: "READY"},
-		{title: "RANGE", spare: 2},
-		{title: "PENDING", right: true, spare: 1},
-		{title: "STATE", least: 8},
-		{title: "AGE", right: true},
-		{title: "NOTE", rest: true},
-	}
-}
-
-func (l *list) cells(row *poolRow, figuresWidth int) []line {
-	ready, cloud := plain.f("%*s", figuresWidth, words.Ready(*row.Pool)), row.Cloud
-	switch {
-	case l.width >= roomy:
-		ready = spaced(1, readyBar(10, row.Pool), ready)
-	case l.width >= 70:
-		ready = spaced(1, readyBar(6, row.Pool), ready)
-	}
-	if l.width < roomy {
-		cloud = strings.Replace(cloud, "kubernetes", "k8s", 1)
-	}
-	word, t := row.state()
-	name := row.Ref.String()
-	cut := strings.LastIndexByte(name, '/') + 1
-	selected, pending := row == l.selected(), pool.Or(row.Status.Pending, 0)
-	named, aged := cat(faint.of(name[:cut]), plain.of(name[cut:])), faint
-	if selected {
-		named = strong.of(name)
-	}
-	if row.fault != nil {
-		aged = warn
-	}
-	if op := l.running[row.Ref.Key()]; op != nil && t == good {
-		word, t = string(op.Action), accent
-	}
-	var types string
-	if all := row.Spec.InstanceTypes; len(all) > 0 {
-		if types = all[0]; len(all) > 1 {
-			types += " +" + strconv.Itoa(len(all)-1)
-		}
-	}
-	var note line
-	if l.width >= wide {
-		note = l.note(row)
-	}
-	return []line{
-		named, plain.of(cloud), plain.of(row.Region), plain.of(types), plain.of(row.Status.Version),
-		ready, plain.of(words.Bounds(row.Spec.Size)), when(pending > 0, warn.f("%d", pending)),
-		t.of(word), aged.of(age(l.now(), row.FetchedAt)), note,
-	}
-}
-
-// note says what is going on in a pool, if anything is.
-func (l *list) note(row *poolRow) line {
-	switch op := l.running[row.Ref.Key()]; {
-	case op != nil:
-		return accent.f("%s: %s", op.Action, op.Status())
-	case row.Status.Reason != "":
-		return plain.of(row.Status.Reason)
-	case row.AtCeiling():
-		return plain.of("the autoscaler is at its maximum")
-	case row.troubled && !row.Status.State.Faulty():
-		size, _ := row.Size()
-		return plain.of(pool.Count(size-pool.Or(row.Status.Ready, 0), "node") + " not ready")
-	case row.Status.Cordoned > 0:
-		return plain.of(pool.Count(row.Status.Cordoned, "node") + " cordoned")
-	}
-	return nil
-}
-
 // drawSelected gives the selected pool's note and, however long that is, the key to a stock-out.
 func (l *list) drawSelected(width, height int) []line {
-	row := l.selected()
+	row := l.cursor.selected()
 	if row == nil || l.note(row) == nil {
 		return nil
 	}
@@ -239,12 +147,12 @@ func (l *list) drawSelected(width, height int) []line {
 	if !lacksMachines(*row.Pool) || l.Engine.Locked(row.Ref) != nil {
 		return lines
 	}
-	hint := cat(accent.of(keyOf(cmdRemedies)), plain.of(" ways out"))
+	waysOut := hintFor(cmdRemedies)
 	if len(lines) < height {
 		lines = append(lines, nil)
 	}
 	last := &lines[len(lines)-1]
-	*last = spread(width, last.clip(width-hint.width()-2), hint)
+	*last = spread(width, last.clip(width-waysOut.width()-2), waysOut)
 	return lines
 }
 
@@ -267,14 +175,6 @@ func (l *list) drawAccounts(width int) []line {
 		lines = append(lines, faint.of("reading "+pool.Few(loading)+"..."))
 	}
 	return lines
-}
-
-func describeFault(account string, fault *fleet.Fault) string {
-	text := account + " at " + fault.At.Local().Format("15:04") + ": " + fault.String()
-	if fault.Halted() {
-		text += ", then press r"
-	}
-	return text
 }
 
 func (l *list) drawEmpty(width int) []line {

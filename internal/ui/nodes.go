@@ -1,82 +1,25 @@
 package ui
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/poolctl/internal/fleet"
-	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/words"
-	"example.com/poolctl/internal/workload"
 )
 
 // nodes is the table of a pool's machines and their nodes.
 type nodes struct {
-	all, rows []*nodeRow
-	loaded    bool
-	kubeErr   error
-	finder    finder
-	cursor    cursor
-	marked    map[string]bool
+	all     []*nodeRow
+	loaded  bool
+	kubeErr error
+	finder  finder
+	cursor  cursor[nodeRow]
+	marked  map[string]bool
 	// sought is the list's filter; if it named a node, the cursor starts there.
 	sought fleet.Filter
-}
-
-type nodeRow struct {
-	pool.Member
-	// machine and node are zero where the member lacks one.
-	machine pool.Machine
-	node    pool.Node
-	pods    []workload.Pod
-	state   line
-	search  string
-}
-
-// nodeRows puts the members that need a look first. It runs off the main loop.
-func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
-	podsOn := map[string][]workload.Pod{}
-	for _, pod := range roster.Pods {
-		podsOn[pod.Node] = append(podsOn[pod.Node], pod)
-	}
-	rows := make([]*nodeRow, len(roster.Members))
-	for i, m := range roster.Members {
-		row := &nodeRow{Member: m, machine: pool.Or(m.Machine, pool.Machine{}), node: pool.Or(m.Node, pool.Node{})}
-		if m.Node != nil {
-			row.pods = podsOn[m.Node.Name]
-		}
-		row.state = row.describe(roster.KubeErr == nil && !caps.NoKubernetes)
-		terms := []string{m.Name(), m.Zone(), row.machine.ID, row.machine.Address, words.MachineType(row.Member)}
-		for _, s := range row.state {
-			terms = append(terms, s.text)
-		}
-		row.search = strings.ToLower(strings.Join(terms, " "))
-		rows[i] = row
-	}
-	sound := func(r *nodeRow) int {
-		if r.state[0].tone == bad {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(rows, func(a, b *nodeRow) int { return cmp.Or(sound(a)-sound(b), cmp.Compare(a.Name(), b.Name())) })
-	return rows
-}
-
-var conditionTones = map[words.Condition]tone{
-	words.NodeReady: good, words.Starting: accent, words.Deleting: accent,
-	words.NodeNotReady: bad, words.NodeDead: bad, words.NotJoined: bad, words.Failed: bad, words.Stopped: bad,
-}
-
-func (r *nodeRow) describe(expectNode bool) line {
-	condition := words.ConditionOf(r.Member, expectNode)
-	state := cat(conditionTones[condition].of(string(condition)), when(r.node.Cordoned, warn.of(",cordoned")))
-	if condition == words.NodeReady && r.node.Cordoned {
-		state = warn.of("cordoned")
-	}
-	return cat(state, when(r.machine.Outdated != "", warn.of(",old")))
 }
 
 func newNodes(sought fleet.Filter) *nodes {
@@ -95,24 +38,13 @@ func (n *nodes) show(rows []*nodeRow, kubeErr error) {
 	maps.DeleteFunc(n.marked, func(name string, _ bool) bool { return !present[name] })
 	n.arrange()
 	if first && len(n.sought) > 0 {
-		n.cursor.at = max(slices.IndexFunc(n.rows, func(r *nodeRow) bool { return n.sought.Matches(strings.ToLower(r.Name())) }), 0)
+		n.cursor.seek(func(r *nodeRow) bool { return n.sought.Matches(strings.ToLower(r.Name())) })
 	}
 }
 
 func (n *nodes) arrange() {
-	was, filter := n.selected(), n.finder.filter()
-	n.rows = slices.DeleteFunc(slices.Clone(n.all), func(r *nodeRow) bool { return !filter.Matches(r.search) })
-	if i := slices.IndexFunc(n.rows, func(r *nodeRow) bool { return was != nil && r.Name() == was.Name() }); i >= 0 {
-		n.cursor.at = i
-	}
-	n.cursor.clamp(len(n.rows))
-}
-
-func (n *nodes) selected() *nodeRow {
-	if n.cursor.at < len(n.rows) {
-		return n.rows[n.cursor.at]
-	}
-	return nil
+	rows := matching(n.finder.filter(), n.all, func(r *nodeRow) string { return r.search })
+	n.cursor.replace(rows, func(a, b *nodeRow) bool { return a.Name() == b.Name() })
 }
 
 // markedNames works on a nil table too, which is what the list of pools has.
@@ -131,34 +63,34 @@ func (n *nodes) unmark() {
 
 // targets names the marked nodes, or else the selected one.
 func (n *nodes) targets() []string {
-	if row := n.selected(); len(n.marked) == 0 && row != nil {
+	if row := n.cursor.selected(); len(n.marked) == 0 && row != nil {
 		return []string{row.Name()}
 	}
 	return n.markedNames()
 }
 
 func (n *nodes) actions(others actions) actions {
-	if row := n.selected(); row != nil {
+	if row := n.cursor.selected(); row != nil {
 		others[cmdMark] = action{run: func() {
 			if n.marked[row.Name()] = !n.marked[row.Name()]; !n.marked[row.Name()] {
 				delete(n.marked, row.Name())
 			}
-			n.cursor.at = min(n.cursor.at+1, len(n.rows)-1)
+			n.cursor.move(1)
 		}}
 		others[cmdMarkAll] = action{run: n.markAll}
 	}
 	if len(n.marked) > 0 {
 		others[cmdBack] = action{label: "unmark", run: n.unmark}
 	}
-	return n.finder.around(n.cursor.moves(len(n.rows)), others)
+	return n.finder.around(n.cursor.moves(), others)
 }
 
 func (n *nodes) markAll() {
-	if !slices.ContainsFunc(n.rows, func(r *nodeRow) bool { return !n.marked[r.Name()] }) {
+	if !slices.ContainsFunc(n.cursor.rows, func(r *nodeRow) bool { return !n.marked[r.Name()] }) {
 		n.unmark()
 		return
 	}
-	for _, row := range n.rows {
+	for _, row := range n.cursor.rows {
 		n.marked[row.Name()] = true
 	}
 }
@@ -181,18 +113,13 @@ func (n *nodes) draw(width, height int, now time.Time) []line {
 	if n.kubeErr != nil {
 		foot = atMost(2, alert(width, warn, "no Kubernetes view: "+words.Explain(n.kubeErr)))
 	}
-	page := height - len(foot) - 3
-	from, to := n.cursor.window(len(n.rows), page)
-	var cells [][]line
-	for _, row := range n.rows[from:to] {
-		cells = append(cells, n.cells(row, now, width))
+	room := height - len(foot) - 2
+	body := n.cursor.table(width, room, nodeColumns, func(row *nodeRow) []line { return n.cells(row, now, width) })
+	if len(n.cursor.rows) == 0 {
+		body = exactly(room, []line{nil, plain.of("  No nodes to show.")})
 	}
-	body := table(width, nodeColumns, cells, n.cursor.at-from)
-	if len(n.rows) == 0 {
-		body = []line{nil, plain.of("  No nodes to show.")}
-	}
-	where := spread(width, n.finder.draw(width, len(n.rows), len(n.all)), n.cursor.pages(len(n.rows)))
-	return slices.Concat(exactly(page+1, body), []line{where, n.drawSelected()}, foot)
+	where := spread(width, n.finder.draw(width, len(n.cursor.rows), len(n.all)), n.cursor.pages())
+	return slices.Concat(body, []line{where, n.drawSelected()}, foot)
 }
 
 func (n *nodes) cells(row *nodeRow, now time.Time, width int) []line {
@@ -209,7 +136,7 @@ func (n *nodes) cells(row *nodeRow, now time.Time, width int) []line {
 		cpu, mem = usage(used.MilliCPU, row.node.Allocatable.MilliCPU, width), usage(used.Memory, row.node.Allocatable.Memory, width)
 	}
 	return []line{
-		cat(mark, emphasis(row == n.selected()).of(row.Name())), plain.of(row.machine.ID), plain.of(row.Zone()), plain.of(words.MachineType(row.Member)),
+		cat(mark, emphasis(row == n.cursor.selected()).of(row.Name())), plain.of(row.machine.ID), plain.of(row.Zone()), plain.of(words.MachineType(row.Member)),
 		plain.of(row.node.Version), row.state, faint.of(age(now, created)), podCount, cpu, mem,
 	}
 }
@@ -228,7 +155,7 @@ func usage(requested, allocatable int64, width int) line {
 
 // drawSelected gives what a narrow table leaves out, the worst first.
 func (n *nodes) drawSelected() line {
-	row := n.selected()
+	row := n.cursor.selected()
 	if row == nil {
 		return nil
 	}

@@ -2,14 +2,9 @@ package ui
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
-	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/ops"
-	"example.com/poolctl/internal/plan"
-	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/words"
 )
 
@@ -21,8 +16,6 @@ type operation struct {
 	op      ops.Operation
 	readErr error
 	scroll  scroll
-	// scrolled is set once the user has moved; until then the current step is kept in sight.
-	scrolled bool
 	// cancelled is set from this screen's cancel until putting back has been offered.
 	cancelled bool
 }
@@ -86,16 +79,7 @@ func (o *operation) tell(mark func(id string) error) {
 
 func (o *operation) place() place { return inOperation }
 
-func (o *operation) actions() actions {
-	offered := o.operationActions(o.op)
-	for command, move := range o.scroll.moves() {
-		offered[command] = action{run: func() {
-			o.scrolled = true
-			move.run()
-		}}
-	}
-	return offered
-}
+func (o *operation) actions() actions { return o.operationActions(o.op).with(o.scroll.moves()) }
 
 func (o *operation) draw(width, height int) []line {
 	op := &o.op
@@ -111,21 +95,22 @@ func (o *operation) draw(width, height int) []line {
 	if width >= wide {
 		left = width * 11 / 20
 	}
-	steps, current := o.drawProgress(left)
+	steps, current := drawProgress(left, op)
 	changes := drawChanges(left, op.Plan.Cloud, op.Plan.Changes)
 	body := paragraphs(changes, steps)
-	if half := max(height/2, 1); !o.scrolled { // by half a screen at a time, to keep redraws rare
+	// Until the user scrolls, the current step is kept in sight: by half a screen at a time, to keep redraws rare.
+	if half := max(height/2, 1); !o.scroll.moved {
 		o.scroll.top = max(len(body)-len(steps)+current-half/2, 0) / half * half
 	}
 	if width < wide {
 		return append(head, o.scroll.show(paragraphs(body, drawEvents(width, op.Events)), height)...)
 	}
 	events := drawEvents(width-left-3, op.Events)
-	if !o.scrolled {
+	if !o.scroll.moved {
 		events = events[max(len(events)-height, 0):]
 	}
 	body = o.scroll.show(exactly(max(len(body), len(events)), body), height)
-	if o.scrolled {
+	if o.scroll.moved {
 		events = events[min(o.scroll.top, len(events)):]
 	}
 	return append(head, beside(height, body, left, events)...)
@@ -151,86 +136,4 @@ func (o *operation) drawOutcome(width int) []line {
 		lines = append(lines, faint.of("Taken up by operation "+op.FollowedBy+"."))
 	}
 	return append(lines, drawLeftovers(width, op)...)
-}
-
-// drawProgress also returns the line of the last step that has begun.
-func (o *operation) drawProgress(width int) (lines []line, current int) {
-	op, verbs := &o.op, verbWidth(o.op.Plan.Steps)
-	for i, step := range op.Plan.Steps {
-		var status ops.StepStatus
-		if i < len(op.Steps) {
-			status = op.Steps[i]
-		}
-		mark, t, begun := faint.of("[ ] "), faint, !status.Started.IsZero()
-		switch {
-		case status.Done():
-			mark, t = good.of("[x] "), plain
-		case begun && op.State == ops.Running:
-			mark, t = accent.of("[>] "), strong
-		case begun:
-			mark, t = bad.of("[!] "), plain
-		}
-		if begun {
-			current = len(lines)
-		}
-		prefix := cat(gap(2), mark, t.of(step.Verb).fit(verbs))
-		indent := gap(prefix.width())
-		lines = append(lines, hang(width, prefix, t, stepText(step, status))...)
-		if status.Detail != "" && (len(status.Nodes) == 0 || status.Done()) {
-			lines = append(lines, hang(width, indent, detailTone(status), status.Detail)...)
-		}
-		lines = append(lines, drawDrains(width, indent, status.Nodes)...)
-		if ids := strings.Join(status.RequestIDs, ", "); !strings.Contains(status.Detail, ids) {
-			lines = append(lines, hang(width, indent, faint, "request "+ids)...)
-		}
-	}
-	return lines, current
-}
-
-// stepText gives way to the nodes' progress once there is some.
-func stepText(step plan.Step, status ops.StepStatus) string {
-	if len(status.Nodes) > 0 {
-		return pool.Count(len(status.Nodes), "node")
-	}
-	return strings.Join(append([]string{step.Text}, step.Lines...), "\n")
-}
-
-func detailTone(status ops.StepStatus) tone {
-	if status.Done() {
-		return faint
-	}
-	return accent
-}
-
-// drawDrains puts the nodes that are held up first.
-func drawDrains(width int, indent line, nodes []kube.NodeProgress) []line {
-	nameWidth := 0
-	for _, n := range nodes {
-		nameWidth = max(nameWidth, min(plain.of(n.Node).width(), width-indent.width()-26))
-	}
-	var held, others []line
-	for _, n := range nodes {
-		progress := spaced(2, bar(8, accent, int64(n.Total-n.Left), int64(n.Total)), plain.f("%d of %d left", n.Left, n.Total))
-		switch {
-		case n.Done:
-			progress = spaced(2, bar(8, good, 1, 1), plain.of("empty"))
-		case !n.Started:
-			progress = spaced(2, bar(8, faint, 0, 1), faint.of("queued"))
-		}
-		row := cat(indent, plain.of(n.Node).squeeze(nameWidth).fit(nameWidth+2), progress)
-		if n.Waiting == "" || n.Done {
-			others = append(others, row)
-			continue
-		}
-		held = append(append(held, row), hang(width, cat(indent, warn.of("! ")), warn, n.Waiting)...)
-	}
-	return slices.Concat(held, others)
-}
-
-func drawEvents(width int, events []ops.Event) []line {
-	var lines []line
-	for _, e := range events {
-		lines = append(lines, hang(width, faint.of("  "+words.Clock(e.At)+"  "), faint, e.Text)...)
-	}
-	return lines
 }

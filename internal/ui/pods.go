@@ -5,33 +5,36 @@ import (
 
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/workload"
 )
 
 // pods is one node's pods, kept fresh by the detail view beneath it.
 type pods struct {
 	detail *detail
 	node   string
-	cursor cursor
+	cursor cursor[workload.Pod]
 }
 
 func (p *pods) place() place { return inPods }
 func (p *pods) returned()    { p.detail.returned() }
 
+// row returns the node as last read, or nil if it is gone, and puts the cursor among its pods.
 func (p *pods) row() *nodeRow {
-	all := p.detail.nodes.all
-	if i := slices.IndexFunc(all, func(r *nodeRow) bool { return r.Name() == p.node }); i >= 0 {
-		return all[i]
+	for _, row := range p.detail.nodes.all {
+		if row.Name() == p.node {
+			p.cursor.replace(row.pods, func(a, b *workload.Pod) bool { return a.String() == b.String() })
+			return row
+		}
 	}
 	return nil
 }
 
 func (p *pods) actions() actions {
-	row := p.row()
-	if row == nil {
+	if p.row() == nil {
 		return actions{}
 	}
 	owner, _ := p.detail.row()
-	offered := p.cursor.moves(len(row.pods))
+	offered := p.cursor.moves()
 	for command, a := range nodeCommands {
 		offered[command] = p.detail.gated(*owner.Pool, a, func() {
 			p.detail.propose(owner.Ref, plan.Intent{Action: a, Nodes: plan.Selection{Names: []string{p.node}}}, nil)
@@ -64,21 +67,19 @@ func (p *pods) draw(width, height int) []line {
 	if row.Node == nil {
 		return []line{title, row.state, nil, plain.of("No Kubernetes node is known for this machine, so there are no pods to show.")}
 	}
-	from, to := p.cursor.window(len(row.pods), height-5)
-	var cells [][]line
-	for i, pod := range row.pods[from:to] {
-		status, owner := good.of(pod.Status), plain.of(pod.Owner)
-		if !pod.Ready {
-			status = warn.of(pod.Status)
-		}
-		if pod.Owner == "" {
-			owner = warn.of("none")
-		}
-		cells = append(cells, []line{
-			emphasis(from+i == p.cursor.at).of(pod.String()), status, plain.f("%dm", pod.Requests.MilliCPU),
-			plain.of(memory(pod.Requests.Memory)), faint.of(age(p.detail.now(), pod.Created)), owner,
-		})
+	return slices.Concat([]line{title, summary, nil}, p.cursor.table(width, height-4, podColumns, p.cells), []line{spread(width, nil, p.cursor.pages())})
+}
+
+func (p *pods) cells(pod *workload.Pod) []line {
+	status, owner := good.of(pod.Status), plain.of(pod.Owner)
+	if !pod.Ready {
+		status = warn.of(pod.Status)
 	}
-	return slices.Concat([]line{title, summary, nil},
-		exactly(height-4, table(width, podColumns, cells, p.cursor.at-from)), []line{spread(width, nil, p.cursor.pages(len(row.pods)))})
+	if pod.Owner == "" {
+		owner = warn.of("none")
+	}
+	return []line{
+		emphasis(pod == p.cursor.selected()).of(pod.String()), status, plain.f("%dm", pod.Requests.MilliCPU),
+		plain.of(memory(pod.Requests.Memory)), faint.of(age(p.detail.now(), pod.Created)), owner,
+	}
 }

@@ -40,7 +40,7 @@ func (d *dashboard) openScale(p pool.Pool) {
 	if known {
 		size.or(now(&current))
 	}
-	box := &dialog{shell: d.shell, title: "Scale " + p.Ref.String(), rows: []*question{size}}
+	rows := []*question{size}
 	for _, bound := range []struct {
 		label   string
 		path    pool.Path
@@ -49,7 +49,7 @@ func (d *dashboard) openScale(p pool.Pool) {
 	}{{"minimum", pool.PathMin, p.Spec.Size.Min, &intent.Min}, {"maximum", pool.PathMax, p.Spec.Size.Max, &intent.Max}} {
 		if f, err := pool.Lookup(p.Fields(), bound.path); err == nil && f.Changeable() {
 			q := countQuestion(bound.label, f.Help, bound.into).or(now(bound.current))
-			if box.rows = append(box.rows, q); *bound.into != nil {
+			if rows = append(rows, q); *bound.into != nil {
 				// A proposed bound must not stand in the way of a size that the user asks for.
 				size.in.changed = func() {
 					if q.in.proposed {
@@ -59,8 +59,7 @@ func (d *dashboard) openScale(p pool.Pool) {
 			}
 		}
 	}
-	box.rows = append(box.rows, optionQuestions(p, &intent.Options, pool.Resize)...)
-	box.intro = func(int) []line { return []line{faint.of(describeSize(p))} }
+	box := d.openDialog(heading(plan.Scale, p.Ref), describeSize(p), append(rows, optionQuestions(p, &intent.Options, pool.Resize)...)...)
 
 	var demand fit.Demand
 	box.outlook = func(width int) []line {
@@ -85,7 +84,6 @@ func (d *dashboard) openScale(p pool.Pool) {
 		d.propose(p.Ref, intent, nil)
 		return nil
 	}
-	d.push(box)
 	d.load(box, func(ctx context.Context) func() {
 		// Scaling never depends on Kubernetes: without an answer there is just no advice.
 		found, _ := d.Engine.Demand(ctx, p)

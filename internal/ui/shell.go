@@ -252,7 +252,7 @@ func (sh *shell) frame(width int) []line {
 	height := sh.height - len(foot) - 1
 	body := exactly(height, sh.top().draw(width, height))
 	if sh.notice.yes != nil {
-		return slices.Concat(body, foot, []line{cat(accent.of("y"), plain.of(" yes  "), accent.of("any other key"), plain.of(" no"))})
+		return slices.Concat(body, foot, []line{spaced(2, hint("y", "yes"), hint("any other key", "no"))})
 	}
 	return slices.Concat(body, foot, []line{footer(width, sh.offers())})
 }

@@ -1,0 +1,66 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/fleet"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
+	"example.com/poolctl/internal/workload"
+)
+
+type nodeRow struct {
+	pool.Member
+	// machine and node are zero where the member lacks one.
+	machine pool.Machine
+	node    pool.Node
+	pods    []*workload.Pod
+	state   line
+	search  string
+}
+
+// nodeRows puts the members that need a look first. It runs off the main loop.
+func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
+	podsOn := map[string][]*workload.Pod{}
+	for _, pod := range roster.Pods {
+		podsOn[pod.Node] = append(podsOn[pod.Node], &pod)
+	}
+	rows := make([]*nodeRow, len(roster.Members))
+	for i, m := range roster.Members {
+		row := &nodeRow{Member: m, machine: pool.Or(m.Machine, pool.Machine{}), node: pool.Or(m.Node, pool.Node{})}
+		if m.Node != nil {
+			row.pods = podsOn[m.Node.Name]
+		}
+		row.state = row.describe(roster.KubeErr == nil && !caps.NoKubernetes)
+		terms := []string{m.Name(), m.Zone(), row.machine.ID, row.machine.Address, words.MachineType(row.Member)}
+		for _, s := range row.state {
+			terms = append(terms, s.text)
+		}
+		row.search = strings.ToLower(strings.Join(terms, " "))
+		rows[i] = row
+	}
+	sound := func(r *nodeRow) int {
+		if r.state[0].tone == bad {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(rows, func(a, b *nodeRow) int { return cmp.Or(sound(a)-sound(b), cmp.Compare(a.Name(), b.Name())) })
+	return rows
+}
+
+var conditionTones = map[words.Condition]tone{
+	words.NodeReady: good, words.Starting: accent, words.Deleting: accent,
+	words.NodeNotReady: bad, words.NodeDead: bad, words.NotJoined: bad, words.Failed: bad, words.Stopped: bad,
+}
+
+func (r *nodeRow) describe(expectNode bool) line {
+	condition := words.ConditionOf(r.Member, expectNode)
+	state := cat(conditionTones[condition].of(string(condition)), when(r.node.Cordoned, warn.of(",cordoned")))
+	if condition == words.NodeReady && r.node.Cordoned {
+		state = warn.of("cordoned")
+	}
+	return cat(state, when(r.machine.Outdated != "", warn.of(",old")))
+}

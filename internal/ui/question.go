@@ -1,0 +1,163 @@
+package ui
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/poolctl/internal/config"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
+)
+
+// question is one row of a dialog.
+type question struct {
+	label, help string
+	in          *input
+	// blank is shown while the row is empty.
+	blank   string
+	choices []string
+	closed  bool
+	// read checks the text, and stores the value wherever it belongs.
+	read func(text string) error
+}
+
+func textQuestion(label, help, text string, read func(string) error) *question {
+	q := &question{label: label, help: help, in: newInput(text), read: read}
+	q.in.proposed = true
+	return q
+}
+
+func (q *question) or(blank string) *question {
+	q.blank = blank
+	return q
+}
+
+func (q *question) among(choices ...string) *question {
+	q.choices, q.closed = choices, true
+	return q
+}
+
+func keepText(into *string) func(string) error {
+	return func(text string) error {
+		*into = text
+		return nil
+	}
+}
+
+func switchQuestion(label, help string, into *bool) *question {
+	answers := map[bool]string{false: "no", true: "yes"}
+	return textQuestion(label, help, answers[*into], func(text string) error {
+		*into = text == answers[true]
+		return nil
+	}).among(answers[false], answers[true])
+}
+
+// countQuestion stores nil while the row is empty.
+func countQuestion(label, help string, into **int) *question {
+	return textQuestion(label, help, words.Number(*into, ""), func(text string) error {
+		if *into = nil; text == "" {
+			return nil
+		}
+		n, err := words.ParseCount(text, 0)
+		if err != nil {
+			return err
+		}
+		*into = &n
+		return nil
+	})
+}
+
+func durationQuestion(label, help string, into **time.Duration) *question {
+	var text string
+	if *into != nil {
+		text = words.Duration(**into)
+	}
+	return textQuestion(label, help, text, func(text string) error {
+		if *into = nil; text == "" {
+			return nil
+		}
+		d, err := config.ParseDuration(text)
+		if err != nil {
+			return errors.New("must be a time such as 30s or 10m")
+		}
+		*into = &d
+		return nil
+	})
+}
+
+// fieldQuestion asks for a declared field.
+func fieldQuestion(f pool.Field, value pool.Value, keep func(pool.Value) error) *question {
+	q := textQuestion(string(f.Path), f.Help+"\n"+words.Sentence(describeInput(f)), f.Format(value), func(text string) error {
+		value, err := readField(f, text)
+		if err != nil {
+			return err
+		}
+		return keep(value)
+	})
+	if q.choices, q.closed = choicesOf(f); q.choices != nil {
+		q.choices, q.help = append([]string{""}, q.choices...), f.Help
+	}
+	return q.or("unset")
+}
+
+// optionQuestions asks for the call options that the pool offers for any of the verbs.
+func optionQuestions(p pool.Pool, into *pool.Options, verbs ...pool.Verb) []*question {
+	var rows []*question
+	for _, f := range offeredOptions(p, verbs...) {
+		q := fieldQuestion(f, into.Get(f.Path), func(v pool.Value) error { return into.Set(f.Path, v) })
+		q.label = strings.ReplaceAll(q.label, "_", " ")
+		rows = append(rows, q.or(optionDefault(p, f)))
+	}
+	return rows
+}
+
+func offeredOptions(p pool.Pool, verbs ...pool.Verb) []pool.Field {
+	var fields []pool.Field
+	for _, verb := range verbs {
+		for _, f := range p.Options(verb) {
+			if !slices.ContainsFunc(fields, func(other pool.Field) bool { return other.Path == f.Path }) {
+				fields = append(fields, f)
+			}
+		}
+	}
+	return fields
+}
+
+func optionDefault(p pool.Pool, f pool.Field) string {
+	for _, offer := range p.Caps.Offers {
+		if offer.Option == f.Path && offer.Default != "" {
+			return offer.Default
+		}
+	}
+	return "the cloud's default"
+}
+
+func (q *question) problem() error { return q.read(strings.TrimSpace(q.in.text())) }
+
+func (q *question) draw(width int, focused bool) line {
+	text := q.in.text()
+	blank := when(text == "" && q.blank != "", faint.of("("+q.blank+")"))
+	switch {
+	case focused && q.closed:
+		return cat(accent.of("< "), strong.of(text), blank, accent.of(" >"))
+	case focused && text == "":
+		return spaced(1, q.in.draw(width), blank)
+	case focused:
+		return cat(gap(2), q.in.draw(width-2))
+	}
+	return cat(gap(2), plain.of(text), blank)
+}
+
+func (q *question) explain(width int) []line {
+	lines := hang(width, gap(2), faint, q.help)
+	if named := slices.DeleteFunc(slices.Clone(q.choices), func(c string) bool { return c == "" }); len(named) > 0 {
+		lead := "Type it, or step through: "
+		if q.closed {
+			lead = "One of: "
+		}
+		lines = append(lines, atMost(2, hang(width, gap(2), faint, lead+strings.Join(named, ", ")))...)
+	}
+	return lines
+}

@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"context"
+	"slices"
+)
+
+// Choice is what a user without a config wants to do.
+type Choice int
+
+// The choices.
+const (
+	ChooseQuit Choice = iota
+	ChooseInit
+	ChooseDemo
+)
+
+// Welcome greets a user who has no config at configPath.
+func Welcome(ctx context.Context, configPath string, getenv func(string) string) (Choice, error) {
+	choice := ChooseQuit
+	err := show(ctx, getenv, func(sh *shell) { openWelcome(sh, configPath, &choice) })
+	return choice, err
+}
+
+func openWelcome(sh *shell, configPath string, choice *Choice) {
+	m := &menu{title: "Welcome to poolctl", leave: sh.quit}
+	m.intro = "It shows all your node pools on one screen, and changes them safely.\n\nThere is no config yet at " + configPath
+	m.add("Set up my accounts", "poolctl init: finds the credentials and kubeconfigs on this machine")
+	m.add("Try the demo", "poolctl demo: a simulated fleet that touches nothing of yours")
+	m.choose = func(item int) {
+		*choice = []Choice{ChooseInit, ChooseDemo}[item]
+		sh.quit()
+	}
+	sh.push(m)
+}
+
+// Pick shows a checklist with every item ticked, and returns the ticks as the
+// user left them, or nil if the user backed out.
+func Pick(ctx context.Context, title string, items []string, getenv func(string) string) ([]bool, error) {
+	var picked []bool
+	err := show(ctx, getenv, func(sh *shell) { openChecklist(sh, title, items, &picked) })
+	return picked, err
+}
+
+func openChecklist(sh *shell, title string, items []string, picked *[]bool) {
+	m := &menu{title: title, ticks: slices.Repeat([]bool{true}, len(items)), leave: sh.quit}
+	for _, item := range items {
+		m.add(item, "")
+	}
+	m.choose = func(int) {
+		*picked = slices.Clone(m.ticks)
+		sh.quit()
+	}
+	sh.push(m)
+}
