@@ -12,8 +12,9 @@ const (
 	cmdPageDown
 	cmdFirst
 	cmdLast
-	cmdFilter
 	cmdKeepFilter
+
+	cmdFilter
 	cmdOpen
 	cmdSort
 	cmdNextTab
@@ -90,4 +91,14 @@ func (a actions) each(change func(*action)) actions {
 		a[command] = one
 	}
 	return a
+}
+
+// hush keeps commands out of the footer.
+func (a actions) hush(commands ...command) {
+	for _, command := range commands {
+		if one, offered := a[command]; offered {
+			one.quiet = true
+			a[command] = one
+		}
+	}
 }

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -37,9 +36,10 @@ type confirm struct {
 	plan   *plan.Plan // nil while planning
 	scroll scroll
 	// again is why the plan was made anew.
-	again    string
-	warning  string
-	starting bool
+	again   string
+	warning string
+	// confirmedAt is set while the operation is being started.
+	confirmedAt time.Time
 	// drawnAt is the number of frames written when the plan was first drawn; -1 before.
 	drawnAt int64
 
@@ -106,18 +106,21 @@ func (c *confirm) seen() bool { return c.plan != nil && c.drawnAt >= 0 && c.writ
 func (c *confirm) place() place { return inPlan }
 
 func (c *confirm) typing() *input {
-	if !c.seen() || c.starting {
+	if c.plan == nil || c.starting() {
 		return nil
 	}
-	return c.consent.typing()
+	in := c.consent.typing()
+	if in != nil && !c.seen() {
+		return newInput("") // text typed blind is dropped, but the footer is already that for typing
+	}
+	return in
 }
 
 func (c *confirm) actions() actions {
 	cancel := action{label: "cancel", run: func() { c.close(c) }}
 	switch {
-	case c.starting:
-		wait := action{quiet: true, run: func() {}}
-		return actions{cmdBack: wait, cmdHelp: wait}
+	case c.starting():
+		return c.startingActions()
 	case c.plan == nil:
 		return actions{cmdBack: cancel, cmdDecline: cancel}
 	case c.plan.Empty():
@@ -143,43 +146,6 @@ func (c *confirm) drains() bool {
 	return c.intent.Drain.Skip || slices.ContainsFunc(c.plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepDrain })
 }
 
-func (c *confirm) start() {
-	given := c.consent.given()
-	if unmet := given.Unmet(c.plan.Needs); len(unmet) > 0 {
-		c.say(c.consent.point(unmet[0]))
-		return
-	}
-	c.starting = true
-	confirmed := *c.plan
-	c.finish(c, func(ctx context.Context) func() {
-		id, err := c.Engine.Start(ctx, confirmed, given, c.secrets)
-		return func() {
-			c.starting = false
-			switch refusal, refused := errors.AsType[*plan.Refusal](err); {
-			case refused && refusal.Stale:
-				c.again = refusal.Reason
-				c.makePlan()
-			case err != nil:
-				c.refuse(err)
-			default:
-				c.follow(ops.Operation{ID: id, Pool: confirmed.Ref.String(), Action: confirmed.Intent.Action, State: ops.Running, Plan: confirmed})
-			}
-		}
-	})
-}
-
-// follow puts the running operation in place of the screens that led to it.
-func (c *confirm) follow(op ops.Operation) {
-	for c.top().place()&(inList|inDetail|inPods|inOperations) == 0 {
-		c.close(c.top())
-	}
-	if c.started != nil {
-		c.started()
-	}
-	c.openOperation(op)
-	c.readOperations(func() {})
-}
-
 func (c *confirm) draw(width, height int) []line {
 	if c.plan == nil {
 		return append(hang(width, nil, strong, c.title), nil, faint.of("  Reading the live state to make a plan..."))
@@ -196,24 +162,40 @@ func (c *confirm) draw(width, height int) []line {
 		head = append(head, source, nil)
 	}
 
-	foot := c.consent.draw(width, height/2)
+	const leastBody = 3
+	foot := c.consent.draw(width, min(height/2, height-len(head)-leastBody))
 	switch {
-	case c.starting:
-		foot = []line{accent.of("Starting...")}
+	case c.starting():
+		foot = c.drawStarting(width)
 	case p.Empty():
 		foot = []line{strong.of("There is nothing to do.")}
 	}
 	height -= len(head) + len(foot) + 1
 
-	var preface []line
+	changes, steps, cautions := drawPlanChanges(width, p), drawSteps(width, p.Steps), drawNotes(width, c.notes())
+	preface := c.drawPreface(width)
+	body := paragraphs(preface, changes, steps, cautions)
+	if len(body) > height { // a long list of steps must not push the warnings out of sight
+		body = paragraphs(preface, cautionsInSight(changes, cautions, height), steps)
+	}
+	return slices.Concat(head, c.scroll.show(body, min(len(body), height)), []line{nil}, foot)
+}
+
+// drawPreface says what led to the plan.
+func (c *confirm) drawPreface(width int) (lines []line) {
 	if c.again != "" {
-		preface = alert(width, bad, "Nothing was sent, and this is a new plan: "+c.again)
+		lines = alert(width, bad, "Nothing was sent, and this is a new plan: "+c.again)
 	}
 	if c.about != "" {
-		preface = append(preface, hang(width, nil, plain, c.about)...)
+		lines = append(lines, hang(width, nil, plain, c.about)...)
 	}
-	notes := slices.Clone(p.Notes)
-	for _, need := range p.Needs {
+	return lines
+}
+
+// notes adds to the plan's own whatever else a plain yes agrees to.
+func (c *confirm) notes() []pool.Note {
+	notes := slices.Clone(c.plan.Notes)
+	for _, need := range c.plan.Needs {
 		stated := slices.ContainsFunc(notes, func(n pool.Note) bool { return strings.EqualFold(n.Text, need.Text) })
 		if (need.Kind == plan.MoveBound || need.Kind == plan.TakeOver) && !stated {
 			notes = append(notes, pool.Note{Level: pool.Warning, Text: need.Text})
@@ -222,10 +204,5 @@ func (c *confirm) draw(width, height int) []line {
 	if c.warning != "" {
 		notes = append(notes, pool.Note{Level: pool.Warning, Text: c.warning})
 	}
-	changes, steps, cautions := drawChanges(width, p.Cloud, p.Changes), drawSteps(width, p.Steps), drawNotes(width, notes)
-	body := paragraphs(preface, changes, steps, cautions)
-	if len(body) > height { // a long list of steps must not push the warnings out of sight
-		return slices.Concat(head, c.scroll.show(paragraphs(preface, cautionsInSight(changes, cautions, height), steps), height), []line{nil}, foot)
-	}
-	return slices.Concat(head, c.scroll.show(body, len(body)), []line{nil}, foot)
+	return notes
 }

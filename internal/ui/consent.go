@@ -14,9 +14,9 @@ type consent struct {
 	risks  []plan.Need
 	agreed []bool
 	// names are the needs that a typed name meets.
-	names        []plan.Need
-	name, reason *input
-	mustExplain  bool
+	names                  []plan.Need
+	name, reason           *input
+	mustExplain, takesOver bool
 	// focus is a risk's index, or one of the rows that follow the risks.
 	focus int
 }
@@ -32,6 +32,8 @@ func (c *consent) reset(needs []plan.Need) {
 		case need.Kind.Explicit():
 			c.risks, c.agreed = append(c.risks, need), append(c.agreed, false)
 			c.mustExplain = c.mustExplain || need.Kind == plan.GuardSize
+		case need.Kind == plan.TakeOver:
+			c.takesOver = true
 		case need.Name != "":
 			c.names = append(c.names, need)
 		}
@@ -110,39 +112,50 @@ func (c *consent) actions(start func()) actions {
 	return offered
 }
 
-// draw keeps to about height lines; when that is tight, only the selected risk is given in full.
+// draw keeps to height lines. When that is tight, only the selected row is sure to be in sight.
 func (c *consent) draw(width, height int) []line {
-	var blocks [][]line
+	rows := make([][]line, c.lastRow()+1)
 	for i, risk := range c.risks {
-		blocks = append(blocks, hang(width, cat(pointer(c.focus == i), checkbox(c.agreed[i])), warn, words.Capital(risk.Text)))
-	}
-	if len(slices.Concat(blocks...)) > height-3 {
-		for i := range blocks {
-			if i != c.focus {
-				blocks[i] = atMost(1, blocks[i])
-			}
-		}
-	}
-	lines := slices.Concat(blocks...)
-	entry := func(row int, label string, in *input) line {
-		prompt := cat(pointer(c.focus == row), emphasis(c.focus == row).of(label))
-		if c.focus == row {
-			return cat(prompt, in.draw(width-prompt.width()))
-		}
-		return cat(prompt, plain.of(in.text()))
+		rows[i] = hang(width, cat(pointer(c.focus == i), checkbox(c.agreed[i])), strong, words.Capital(risk.Text))
 	}
 	if c.mustExplain || c.focus == c.reasonRow() || c.reason.text() != "" {
-		lines = append(lines, entry(c.reasonRow(), "Reason: ", c.reason))
+		rows[c.reasonRow()] = []line{c.drawEntry(width, c.reasonRow(), "Reason: ", c.reason)}
 	}
-	if len(c.names) == 0 {
-		last, prompt := c.focus == c.lastRow(), "Press y to confirm."
-		if slices.Contains(c.agreed, false) {
-			prompt = "Agree with space, then press y to confirm."
+	rows[c.lastRow()] = c.drawLastRow(width)
+	height = max(height, 1)
+	for i := range c.risks {
+		if i != c.focus && len(slices.Concat(rows...)) > height {
+			rows[i] = atMost(1, rows[i])
 		}
-		return append(lines, cat(pointer(last), emphasis(last).of(prompt)))
 	}
+	if c.focus < c.reasonRow() {
+		rows[c.focus] = atMost(height, rows[c.focus])
+	}
+	lines := slices.Concat(rows...)
+	lines = lines[max(len(slices.Concat(rows[:c.focus+1]...))-height, 0):]
+	return lines[:min(len(lines), height)]
+}
+
+func (c *consent) drawLastRow(width int) (lines []line) {
 	for _, need := range c.names {
-		lines = append(lines, hang(width, gap(2), warn, words.Sentence(need.Text))...)
+		lines = append(lines, hang(width, warn.of("  ! "), strong, words.Sentence(need.Text))...)
 	}
-	return append(lines, entry(c.lastRow(), "Type "+c.names[0].Name+" to confirm: ", c.name))
+	selected, prompt := c.focus == c.lastRow(), "Press y to confirm."
+	switch {
+	case len(c.names) > 0:
+		return append(lines, c.drawEntry(width, c.lastRow(), "Type "+c.names[0].Name+" to confirm: ", c.name))
+	case slices.Contains(c.agreed, false):
+		prompt = "Agree with space, then press y to confirm."
+	case c.takesOver:
+		prompt = "Press y to stop the other operation and run this one."
+	}
+	return hang(width, pointer(selected), emphasis(selected), prompt)
+}
+
+func (c *consent) drawEntry(width, row int, label string, in *input) line {
+	prompt := cat(pointer(c.focus == row), emphasis(c.focus == row).of(label))
+	if c.focus == row {
+		return cat(prompt, in.draw(width-prompt.width()))
+	}
+	return cat(prompt, plain.of(in.text()))
 }

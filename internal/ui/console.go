@@ -29,6 +29,8 @@ type console struct {
 	*shell
 	in, out *os.File
 	changed chan struct{}
+	// disturbed is set on the main loop, from a resize or a resume until the frame for it is made.
+	disturbed bool
 
 	// next guards the newest frame. A slow link drops older ones, and never holds up a key.
 	next   sync.Mutex
@@ -120,9 +122,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	if resumed || msg == tea.ClearScreen() {
 		c.measure()
-		c.next.Lock()
-		c.afresh = true
-		c.next.Unlock()
+		c.disturbed = true
 	}
 	_, cmd := c.shell.Update(msg)
 	return c, c.guard(cmd)
@@ -154,8 +154,8 @@ func (c *console) guard(cmd tea.Cmd) tea.Cmd {
 func (c *console) View() string {
 	c.next.Lock()
 	defer c.next.Unlock()
-	if frame := c.shell.View(); frame != c.frame || c.afresh {
-		c.frame = frame
+	if frame := c.shell.View(); frame != c.frame || c.disturbed {
+		c.frame, c.afresh, c.disturbed = frame, c.afresh || c.disturbed, false
 		select {
 		case c.changed <- struct{}{}:
 		default:
@@ -195,5 +195,9 @@ func repaint(shown, wanted []string) string {
 			out.WriteString(ansi.CursorPosition(1, i+1) + text + ansi.EraseLineRight)
 		}
 	}
-	return out.String()
+	if out.Len() == 0 {
+		return ""
+	}
+	// On a slow link a frame arrives in pieces; a terminal that knows this mode shows it whole.
+	return ansi.SetModeSynchronizedOutput + out.String() + ansi.ResetModeSynchronizedOutput
 }

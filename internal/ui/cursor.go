@@ -90,7 +90,7 @@ func (s *scroll) show(lines []line, height int) []line {
 	}
 	s.move(0)
 	below := s.total - s.height - s.top
-	more := spaced(2, when(below > 0, warn.f("%d more below", below)), when(s.top > 0, faint.f("%d above", s.top)))
+	more := spaced(2, when(below > 0, accent.f("%d more below", below)), when(s.top > 0, faint.f("%d above", s.top)))
 	return append(exactly(s.height, lines[s.top:]), cat(gap(2), more, faint.of("  (up, down, pgup, pgdown)")))
 }
 

@@ -122,20 +122,18 @@ func (v *detail) arrangeHistory() {
 
 func (v *detail) actions() actions {
 	row, exists := v.row()
-	turn := func(by tab) action {
-		to := (v.tab + by) % tabs
-		return action{run: func() { v.tab = to }, label: strings.ToLower(tabNames[to])}
-	}
-	offered := v.poolActions(*row.Pool, v.nodes)
-	if v.tab == nodesTab || len(v.nodes.marked) > 0 {
+	next, previous := (v.tab+1)%tabs, (v.tab+tabs-1)%tabs
+	offered, marks := v.poolActions(*row.Pool, v.nodes), len(v.nodes.marked) > 0
+	if v.tab == nodesTab || marks {
 		offered.with(v.nodeActions(*row.Pool, v.nodes))
 	}
 	if !exists {
 		offered.each(func(a *action) { a.why = errors.New("the pool no longer exists") })
 	}
 	offered.with(actions{
-		cmdNextTab: turn(1), cmdPreviousTab: turn(tabs - 1),
-		cmdOperations: {run: func() { v.push(newOperations(v.dashboard)) }},
+		cmdNextTab:     {run: func() { v.tab = next }, label: strings.ToLower(tabNames[next])},
+		cmdPreviousTab: {run: func() { v.tab = previous }},
+		cmdOperations:  {run: func() { v.push(newOperations(v.dashboard)) }, quiet: v.tab != nodesTab},
 		cmdRefresh: {run: func() {
 			v.Fleet.Retry()
 			v.watchAfresh()
@@ -155,6 +153,9 @@ func (v *detail) actions() actions {
 	default:
 		if node := v.nodes.cursor.selected(); node != nil {
 			offered[cmdOpen] = action{run: func() { v.push(&pods{detail: v, node: node.Name()}) }}
+		}
+		if marks { // leave the footer to what acts on them
+			offered.hush(cmdNextTab, cmdOpen, cmdScale, cmdEdit, cmdOperations)
 		}
 		return v.nodes.actions(offered)
 	}

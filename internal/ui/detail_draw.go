@@ -14,7 +14,8 @@ func (v *detail) draw(width, height int) []line {
 	p := row.Pool
 	v.arrangeHistory()
 	head := []line{spread(width, strong.of(p.Ref.String()), faint.of(whereAndWhen(p.Cloud, p.Region, ago(v.now(), p.FetchedAt))))}
-	head = append(head, atMost(height/2-1, v.drawStatus(width, row, exists))...)
+	const tabsAndLeastTable = 8
+	head = append(head, atMost(max(min(height/2-1, height-tabsAndLeastTable), 1), v.drawStatus(width, row, exists))...)
 	head = append(head, nil, v.drawTabs(width))
 	height -= len(head)
 
@@ -56,7 +57,7 @@ func (v *detail) drawStatus(width int, row *poolRow, exists bool) []line {
 		lines = append(lines, cat(gap(2), hintFor(cmdRemedies)))
 	}
 	if op := v.running[p.Ref.Key()]; op != nil {
-		lines = append(lines, accent.f("%s by %s: %s", op.Action, op.Who, op.Status()))
+		lines = append(lines, cat(accent.of(string(op.Action)), plain.f(" by %s: %s", op.Who, op.Status())))
 	}
 	if row.fault != nil {
 		lines = append(lines, alert(width, warn, describeFault(p.Ref.Account, row.fault))...)

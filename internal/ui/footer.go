@@ -14,7 +14,7 @@ func footer(width int, offered []offer) line {
 		case o.quiet:
 		case o.command == cmdQuit:
 			quit = o.hint()
-		case o.command == cmdHelp || o.command == cmdBack:
+		case o.command == cmdHelp || o.command == cmdBack || o.command == cmdInterrupt && o.label != "":
 			tail, canGoBack = spaced(2, tail, o.hint()), canGoBack || o.command == cmdBack
 		}
 	}
@@ -22,7 +22,7 @@ func footer(width int, offered []offer) line {
 		tail, quit = spaced(2, tail, quit), nil
 	}
 	for _, o := range offered {
-		if o.word == "" || o.quiet || o.why != nil || o.command >= cmdHelp {
+		if o.word+o.label == "" || o.quiet || o.why != nil || o.command >= cmdHelp {
 			continue
 		}
 		longer := spaced(2, head, o.hint())

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"example.com/poolctl/internal/plan"
@@ -16,8 +17,10 @@ type form struct {
 	source  pool.Pool
 	draft   *pool.Draft
 	options pool.Options
+	// base is the spec that the form opened with, and edits what the user has changed in it.
+	base pool.Spec
 
-	changes  []pool.Change
+	edits    []pool.Change
 	problems pool.Problems
 	all      []*formRow
 	finder   finder
@@ -26,7 +29,7 @@ type form struct {
 }
 
 func newForm(d *dashboard, source pool.Pool, draft *pool.Draft) *form {
-	f := &form{dashboard: d, source: source, draft: draft}
+	f := &form{dashboard: d, source: source, draft: draft, base: draft.Spec().Clone()}
 	f.finder = newFinder("", func() {
 		f.arrange()
 		f.cursor.at = 0
@@ -43,7 +46,7 @@ func (d *dashboard) openForm(p pool.Pool) *form {
 		return f // the cloud is not answering, and the plan will say so
 	}
 	f.readAgain(func(fresh pool.Pool, err error) {
-		if err == nil && len(f.changes) == 0 && f.edit == nil && f.top() == f {
+		if err == nil && len(f.edits) == 0 && f.edit == nil && f.top() == f {
 			f.rebase(fresh)
 		}
 	})
@@ -61,20 +64,14 @@ func (f *form) readAgain(then func(pool.Pool, error)) {
 // rebase makes the same edits to a newer reading of the pool.
 func (f *form) rebase(fresh pool.Pool) {
 	draft, secrets := pool.NewDraft(fresh), f.draft.Secrets()
-	for _, c := range f.changes {
+	for _, c := range f.edits {
 		if c.To == pool.Hidden {
 			c.To = pool.ValueOf(secrets[c.Path])
 		}
 		f.report(draft.Assign(c.Path, c.To))
 	}
-	f.source, f.draft = fresh, draft
+	f.source, f.draft, f.base = fresh, draft, fresh.Spec
 	f.update()
-}
-
-func (f *form) report(err error) {
-	if err != nil {
-		f.fail(err)
-	}
 }
 
 func (f *form) creating() bool { return f.draft.Pool().Ref.ID == "" }
@@ -88,7 +85,9 @@ func (f *form) title() string {
 
 // update works out everything that follows from the draft.
 func (f *form) update() {
-	f.changes, f.problems = f.draft.Changes(), f.draft.Problems()
+	secrets := slices.DeleteFunc(f.draft.Changes(), func(c pool.Change) bool { return !c.Secret })
+	f.edits = append(pool.Diff(f.source.Cloud, f.base, f.draft.Spec()), secrets...)
+	f.problems = f.draft.Problems()
 	f.all = f.buildRows()
 	f.arrange()
 }
@@ -141,7 +140,7 @@ func (f *form) actions() actions {
 		return f.edit.actions()
 	}
 	offered := actions{cmdReview: {run: f.review}}
-	if len(f.changes) > 0 {
+	if len(f.edits) > 0 {
 		offered[cmdBack] = action{label: "discard", run: func() { f.ask("Discard your edits?", func() { f.close(f) }) }}
 	}
 	if !f.creating() {
@@ -165,10 +164,10 @@ func (f *form) review() {
 	case len(f.problems) > 0:
 		f.fail(f.problems)
 		f.goTo(f.problems[0].Path)
-	case len(f.changes) == 0:
+	case len(f.edits) == 0 && !f.creating():
 		f.say("Nothing has been changed yet.")
 	default:
-		intent := plan.Intent{Action: plan.Update, Changes: f.changes, Options: f.options}
+		intent := plan.Intent{Action: plan.Update, Changes: f.draft.Changes(), Options: f.options}
 		if f.creating() {
 			intent.Action = plan.Create
 		}

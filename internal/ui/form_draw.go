@@ -12,7 +12,7 @@ const formHelpHeight = 5
 
 func (f *form) draw(width, height int) []line {
 	tally := spaced(2,
-		when(len(f.changes) > 0, accent.of(pool.Count(len(f.changes), "change"))),
+		when(len(f.edits) > 0, accent.of(pool.Count(len(f.edits), "change"))),
 		when(len(f.problems) > 0, bad.of(pool.Count(len(f.problems), "problem"))))
 
 	const helpWidth = 60
@@ -29,7 +29,7 @@ func (f *form) draw(width, height int) []line {
 		spread(width, f.finder.draw(width, len(f.cursor.rows), len(f.all)), pageNumber(len(lines), at, page)),
 	}
 	if width >= wide {
-		return append(head, beside(page, shown, left, paragraphs(f.drawHelp(helpWidth), drawChanges(helpWidth, f.source.Cloud, f.changes)))...)
+		return append(head, beside(page, shown, left, paragraphs(f.drawHelp(helpWidth), drawChanges(helpWidth, f.source.Cloud, f.edits)))...)
 	}
 	return slices.Concat(head, exactly(page, shown), []line{rule(width, nil)}, atMost(helpHeight-1, f.drawHelp(width)))
 }
@@ -105,9 +105,9 @@ func (f *form) drawHelp(width int) []line {
 	case !f.creating():
 		facts += "; effect: " + string(field.Effect)
 	}
-	if c, ok := pool.Find(f.changes, field.Path); ok && !c.Secret && !f.creating() {
+	if c, ok := pool.Find(f.edits, field.Path); ok && !c.Secret {
 		was, _ := c.Texts()
 		facts += "; was " + was
 	}
-	return slices.Concat(lines, hang(width, nil, plain, field.Help), hang(width, nil, effectTone(field.Effect), words.Capital(facts)))
+	return slices.Concat(lines, hang(width, nil, plain, field.Help), hang(width, when(field.Effect == pool.ReplacesNodes, warn.of("! ")), faint, words.Capital(facts)))
 }

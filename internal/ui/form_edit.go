@@ -65,6 +65,9 @@ func (f *form) rowActions(row formRow) actions {
 			return
 		}
 		f.draft.Revert(row.field.Path)
+		if cloned := f.base.Get(row.field.Path); f.creating() && cloned != pool.Unset {
+			f.report(f.draft.Assign(row.field.Path, cloned))
+		}
 		f.update()
 	}}
 	return offered

@@ -42,7 +42,7 @@ func (f *form) buildRows() []*formRow {
 	for i, group := range groupFields(f.draft.Fields()) {
 		for _, field := range group.fields {
 			row := formRow{kind: valueRow, group: group.title, label: group.label(field), field: field, locked: f.whyLocked(field)}
-			row.changed = slices.ContainsFunc(f.changes, func(c pool.Change) bool { return c.Path.Under(field.Path) })
+			row.changed = slices.ContainsFunc(f.edits, func(c pool.Change) bool { return c.Path.Under(field.Path) })
 			switch field.Kind {
 			case pool.Map:
 				rows = append(rows, f.mapRows(row)...)
@@ -101,8 +101,8 @@ func drawHead(row formRow, entries int) line {
 
 // mapRows keeps a row for each entry that was removed, so that it can be reverted.
 func (f *form) mapRows(head formRow) []*formRow {
-	paths := head.field.Paths(f.draft.Pool().Spec, f.draft.Spec())
-	for _, c := range f.changes {
+	paths := head.field.Paths(f.base, f.draft.Spec())
+	for _, c := range f.edits {
 		if c.Secret && c.Path.Under(head.field.Path) && c.Path != head.field.Path && !slices.Contains(paths, c.Path) {
 			paths = append(paths, c.Path)
 		}
@@ -112,7 +112,7 @@ func (f *form) mapRows(head formRow) []*formRow {
 	for _, path := range paths {
 		key := string(path[len(head.field.Path)+1:])
 		row := formRow{kind: valueRow, group: head.group, label: "  " + key, field: head.field.Entry(key), locked: head.locked}
-		_, row.changed = pool.Find(f.changes, path)
+		_, row.changed = pool.Find(f.edits, path)
 		row.value = drawValue(row, f.draft.Get(path))
 		rows = append(rows, &row)
 	}
@@ -120,7 +120,7 @@ func (f *form) mapRows(head formRow) []*formRow {
 }
 
 func (f *form) recordRows(head formRow) []*formRow {
-	records, before := pool.Items(f.draft.Get(head.field.Path)), pool.Items(f.draft.Pool().Spec.Get(head.field.Path))
+	records, before := pool.Items(f.draft.Get(head.field.Path)), pool.Items(f.base.Get(head.field.Path))
 	head.kind, head.value = recordsRow, drawHead(head, len(records))
 	rows := []*formRow{&head}
 	for i, record := range records {

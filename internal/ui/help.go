@@ -26,7 +26,7 @@ func (h *help) draw(width, height int) []line {
 	for _, o := range h.offered {
 		lines := hang(room, cat(gap(2), accent.of(strings.Join(o.keys, " ")).fit(keysWidth)), plain, o.help)
 		if o.why != nil {
-			lines = append(lines, hang(room, gap(keysWidth+2), warn, "! "+o.why.Error())...)
+			lines = append(lines, hang(room, cat(gap(keysWidth+2), warn.of("! ")), plain, o.why.Error())...)
 		}
 		if o.general() {
 			common = append(common, lines...)
@@ -46,7 +46,7 @@ func (h *help) draw(width, height int) []line {
 }
 
 // general reports whether the binding means the same wherever it works.
-func (b binding) general() bool { return b.command <= cmdLast || b.command >= cmdHelp }
+func (b binding) general() bool { return b.command <= cmdKeepFilter || b.command >= cmdHelp }
 
 type chapter struct {
 	place place

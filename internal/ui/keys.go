@@ -45,7 +45,7 @@ func keys(names ...string) []string { return names }
 // Nothing is bound to Alt or to A, B, C or D: they are what an arrow key
 // becomes when a slow link cuts it in two.
 var bindings = []binding{
-	{cmdKeepFilter, onPool | inForm | inOperations, keys("enter"), "keep filter", "Stop typing and keep the filter"},
+	{cmdKeepFilter, onPool | inForm | inOperations, keys("enter"), "keep filter", "While typing a filter: keep it"},
 	{cmdFilter, inList, keys("/"), "filter", "Filter by pool, cloud, state or node name, as you type"},
 	{cmdOpen, inList, keys("enter"), "detail", "Open the pool"},
 	{cmdNextTab, inDetail, keys("tab", "right", "l"), "view", "Next tab: nodes, spec, operations"},
@@ -79,7 +79,7 @@ var bindings = []binding{
 	{cmdPreviousRow, inDialog, keys("shift+tab", "up"), "", "Previous row"},
 
 	{cmdOpen, inForm, keys("enter"), "edit", "Edit the field, or add an entry to it"},
-	{cmdSubmit, inForm, keys("enter"), "keep", "Keep what was typed"},
+	{cmdSubmit, inForm, keys("enter"), "keep", "While typing a value: keep it"},
 	{cmdNextChoice, inDialog | inForm, keys("space", "right"), "choose", "Next choice"},
 	{cmdPreviousChoice, inDialog | inForm, keys("left"), "", "Previous choice"},
 	{cmdReview, inForm, keys("p"), "plan", "Show the plan for the edits"},

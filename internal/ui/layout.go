@@ -36,8 +36,8 @@ func wrapWords(text string, width int) []string {
 	return append(parts, text)
 }
 
-// alert wraps text behind a mark that needs no colour.
-func alert(width int, t tone, text string) []line { return hang(width, t.of("! "), t, text) }
+// alert wraps text behind a mark. Only the mark is coloured: a sentence reads best in the terminal's own ink.
+func alert(width int, t tone, text string) []line { return hang(width, t.of("! "), strong, text) }
 
 // atMost keeps the first n lines, and shows that there were more.
 func atMost(n int, lines []line) []line {

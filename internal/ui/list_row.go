@@ -46,7 +46,7 @@ func (l *list) cells(row *poolRow, figuresWidth int) []line {
 	if row.fault != nil {
 		aged = warn
 	}
-	if op := l.running[row.Ref.Key()]; op != nil && t == good {
+	if op := l.running[row.Ref.Key()]; op != nil && t == plain {
 		word, t = string(op.Action), accent
 	}
 	var types string
@@ -70,7 +70,7 @@ func (l *list) cells(row *poolRow, figuresWidth int) []line {
 func (l *list) note(row *poolRow) line {
 	switch op := l.running[row.Ref.Key()]; {
 	case op != nil:
-		return accent.f("%s: %s", op.Action, op.Status())
+		return plain.f("%s: %s", op.Action, op.Status())
 	case row.Status.Reason != "":
 		return plain.of(row.Status.Reason)
 	case row.AtCeiling():

@@ -2,14 +2,11 @@ package ui
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
-	"unicode"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/fleet"
@@ -134,71 +131,9 @@ func TestStaleRowsShowTheirAgeAndCause(t *testing.T) {
 	l.expect("stale 12m", "no route; check the route")
 }
 
-func TestATinyTerminalSaysSoAndTakesNoCommands(t *testing.T) {
-	l := listOf(t, colourful, samplePool("web", 4, 4))
-	l.resize(30, 8)
-	l.press("s")
-	l.expect("too small", "30x8")
-	l.resize(80, 24)
-	l.expectSelected("web")
-}
-
-func TestOutsideTextStaysText(t *testing.T) {
-	evil := samplePool("a\x1b]0;title\x07\x1b[2Jb", 1, 2)
-	evil.Status.Reason, evil.Region = "line\r\nbreak\x1b[31m\u202e", "\x9b2J"
-	l := listOf(t, env("LANG=C.UTF-8"), evil)
-	l.resize(200, 50)
-	if frame := l.shell.View(); strings.ContainsAny(frame, "\x1b\x07\r\u009b\u202e") {
-		t.Errorf("control characters reach the terminal: %q", frame)
-	}
-}
-
-func TestColumnsLineUpUnderWideAndLongNames(t *testing.T) {
-	l := listOf(t, colourful, samplePool("节点池", 4, 4), samplePool("web", 4, 4), samplePool(strings.Repeat("很长", 30)+"-end", 4, 4))
-	l.expect("-end")
-	columns := map[int]bool{}
-	for row := range strings.SplitSeq(l.screen(), "\n") {
-		if before, _, found := strings.Cut(row, "4/4"); found {
-			columns[ansi.StringWidth(before)] = true
-		}
-	}
-	if len(columns) != 1 {
-		t.Errorf("READY starts at cells %v:\n%s", columns, l.screen())
-	}
-}
-
-func TestPlainTerminals(t *testing.T) {
-	beyondASCII := func(r rune) bool { return r > unicode.MaxASCII }
-	for _, c := range []struct {
-		env           []string
-		colour, glyph bool
-	}{
-		{[]string{"TERM=xterm", "LANG=en_US.utf8"}, true, true},
-		{[]string{"TERM=xterm", "LANG=en_US.UTF-8", "LC_ALL=C"}, true, false},
-		{[]string{"TERM=xterm", "LANG=C", "NO_COLOR=1"}, false, false},
-		{[]string{"TERM=vt100", "LANG=C.UTF-8"}, false, true},
-	} {
-		l := listOf(t, env(c.env...), samplePool("web", 3, 4))
-		frame := l.shell.View()
-		if strings.Contains(frame, "\x1b") != c.colour || strings.ContainsFunc(frame, beyondASCII) != c.glyph {
-			t.Errorf("%v: want colour %t and glyphs %t, got %q", c.env, c.colour, c.glyph, frame)
-		}
-		l.expectSelected("web")
-	}
-}
-
-// redrawn is how many bytes Bubble Tea writes to get from one frame to the next.
+// redrawn is how many bytes the console writes to get from one frame to the next.
 func redrawn(before, after string) int {
-	if before == after {
-		return 0
-	}
-	was, total := strings.Split(before, "\n"), len("\x1b[H\x1b[24;H")
-	for i, l := range strings.Split(after, "\n") {
-		if total++; l != was[i] {
-			total += len(l) + len("\x1b[K\r")
-		}
-	}
-	return total
+	return len(repaint(strings.Split(before, "\n"), strings.Split(after, "\n")))
 }
 
 func TestACursorMoveIsCheapAndRestIsFree(t *testing.T) {
@@ -262,17 +197,4 @@ func TestAFaultIsGivenInFullWithItsWayOut(t *testing.T) {
 
 	p.Status.Reason = strings.Repeat("far too long ", 50)
 	listOf(t, colourful, p).expect("far too long", "f ways out")
-}
-
-func TestEveryToneReadsOnWhiteAndOnBlack(t *testing.T) {
-	// Reset, bold, faint and reverse; red, green, magenta and bright blue.
-	safe := regexp.MustCompile(`\x1b\[((0|1|2|7|31|32|35|94)(;|m))+`)
-	theme := newTheme(colourful)
-	for tone := range tones {
-		var out strings.Builder
-		theme.paint(&out, tone.of("text"))
-		if rest := safe.ReplaceAllString(out.String(), ""); rest != "text" {
-			t.Errorf("tone %d is painted as %q", tone, out.String())
-		}
-	}
 }

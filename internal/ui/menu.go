@@ -28,6 +28,10 @@ func (m *menu) actions() actions {
 	if len(m.cursor.rows) == 0 {
 		return offered
 	}
+	if next := offered[cmdDown]; len(m.cursor.rows) > 1 {
+		next.label = "next"
+		offered[cmdDown] = next
+	}
 	choose := action{run: func() { m.choose(m.cursor.at) }}
 	if m.ticks != nil {
 		choose.label = "done"

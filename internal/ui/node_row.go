@@ -52,7 +52,7 @@ func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
 }
 
 var conditionTones = map[words.Condition]tone{
-	words.NodeReady: good, words.Starting: accent, words.Deleting: accent,
+	words.Starting: accent, words.Deleting: accent,
 	words.NodeNotReady: bad, words.NodeDead: bad, words.NotJoined: bad, words.Failed: bad, words.Stopped: bad,
 }
 

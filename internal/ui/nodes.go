@@ -111,7 +111,7 @@ var nodeColumns = []column{
 func (n *nodes) draw(width, height int, now time.Time) []line {
 	var foot []line
 	if n.kubeErr != nil {
-		foot = atMost(2, alert(width, warn, "no Kubernetes view: "+words.Explain(n.kubeErr)))
+		foot = atMost(min(height/5, 2), alert(width, warn, "no Kubernetes view: "+words.Explain(n.kubeErr)))
 	}
 	room := height - len(foot) - 2
 	body := n.cursor.table(width, room, nodeColumns, func(row *nodeRow) []line { return n.cells(row, now, width) })

@@ -67,14 +67,7 @@ func (o *operation) cancel() {
 // tell leaves word for the runner.
 func (o *operation) tell(mark func(id string) error) {
 	id := o.op.ID
-	o.finish(o, func(context.Context) func() {
-		err := mark(id)
-		return func() {
-			if err != nil {
-				o.fail(err)
-			}
-		}
-	})
+	o.finish("Leaving word for operation "+id, func(context.Context) error { return mark(id) }, o.report)
 }
 
 func (o *operation) place() place { return inOperation }
@@ -96,7 +89,7 @@ func (o *operation) draw(width, height int) []line {
 		left = width * 11 / 20
 	}
 	steps, current := drawProgress(left, op)
-	changes := drawChanges(left, op.Plan.Cloud, op.Plan.Changes)
+	changes := drawPlanChanges(left, &op.Plan)
 	body := paragraphs(changes, steps)
 	// Until the user scrolls, the current step is kept in sight: by half a screen at a time, to keep redraws rare.
 	if half := max(height/2, 1); !o.scroll.moved {
@@ -130,6 +123,8 @@ func (o *operation) drawOutcome(width int) []line {
 		lines = append(lines, alert(width, drawState(op)[0].tone, op.Cause)...)
 	}
 	switch {
+	case heldByDeadKubelet(*op):
+		lines = append(lines, spaced(2, cat(warn.of("! "), strong.of("A dead kubelet holds this up.")), hintFor(cmdStopWaiting)))
 	case op.State == ops.Running:
 		lines = append(lines, faint.of("It goes on if you leave this screen, quit or lose the link."))
 	case op.FollowedBy != "":

@@ -22,9 +22,6 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 		return action{run: run, why: d.Engine.Locked(op.Plan.Ref)}
 	}
 	running := op.State == ops.Running
-	stuck := running && slices.ContainsFunc(op.Steps, func(s ops.StepStatus) bool {
-		return !s.Done() && slices.ContainsFunc(s.Nodes, func(n kube.NodeProgress) bool { return n.DeadKubelet && !n.Done })
-	})
 	var followed string
 	if op.FollowedBy != "" {
 		followed = "operation " + op.FollowedBy + " has taken this one up"
@@ -33,7 +30,7 @@ func (d *dashboard) operationActions(op ops.Operation) actions {
 		cmdCancel: only(running, "only a running operation can be cancelled", func() {
 			d.ask("Stop the "+string(op.Action)+" of "+op.Pool+" at the next safe point?", func() { d.watch(op).cancel() })
 		}),
-		cmdStopWaiting: only(stuck, "this operation is not waiting for a dead kubelet", func() {
+		cmdStopWaiting: only(heldByDeadKubelet(op), "this operation is not waiting for a dead kubelet", func() {
 			d.ask("Stop waiting? If the machine is alive after all, its pods may still be running.", func() { d.watch(op).tell(d.Engine.SkipDeadKubelets) })
 		}),
 		cmdResume: only(op.Resumable(), cmp.Or(followed, "only an operation that stopped short can be resumed"), func() {
@@ -69,4 +66,10 @@ func (d *dashboard) openPutBack(op ops.Operation) {
 		prepare: func(ctx context.Context, _ plan.Intent) (plan.Plan, error) {
 			return d.Engine.PreparePutBack(ctx, op.ID)
 		}})
+}
+
+func heldByDeadKubelet(op ops.Operation) bool {
+	return op.State == ops.Running && slices.ContainsFunc(op.Steps, func(s ops.StepStatus) bool {
+		return !s.Done() && slices.ContainsFunc(s.Nodes, func(n kube.NodeProgress) bool { return n.DeadKubelet && !n.Done })
+	})
 }

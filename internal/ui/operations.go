@@ -106,7 +106,7 @@ func drawState(op *ops.Operation) line {
 	if op.State == ops.Running && op.Cancelling {
 		return warn.of("cancelling")
 	}
-	tones := map[ops.State]tone{ops.Running: accent, ops.Succeeded: good, ops.Failed: bad, ops.Cancelled: warn, ops.Interrupted: bad}
+	tones := map[ops.State]tone{ops.Running: accent, ops.Succeeded: strong, ops.Failed: bad, ops.Cancelled: warn, ops.Interrupted: bad}
 	return tones[op.State].of(string(op.State))
 }
 

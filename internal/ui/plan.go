@@ -19,6 +19,18 @@ func cautionsInSight(changes, cautions []line, height int) []line {
 	return paragraphs(changes, cautions)
 }
 
+// drawPlanChanges gives a new pool's fields as a spec, since they have no before and no effect on running nodes.
+func drawPlanChanges(width int, p *plan.Plan) (lines []line) {
+	if p.Intent.Action != plan.Create {
+		return drawChanges(width, p.Cloud, p.Changes)
+	}
+	for _, c := range p.Changes {
+		_, value := longTexts(p.Cloud, c)
+		lines = append(lines, drawEntry(width, string(c.Path), value)...)
+	}
+	return lines
+}
+
 func drawChanges(width int, cloud string, changes []pool.Change) []line {
 	pathWidth := 0
 	for _, c := range changes {
@@ -34,19 +46,20 @@ func drawChanges(width int, cloud string, changes []pool.Change) []line {
 			lines = append(lines, one)
 			continue
 		}
-		lines = slices.Concat(lines, []line{spaced(3, path, effect)}, drawLongChange(width, cloud, c))
+		from, to = longTexts(cloud, c)
+		lines = slices.Concat(lines, []line{spaced(3, path, effect)}, hang(width, faint.of("    was "), plain, from), hang(width, plain.of("     -> "), strong, to))
 	}
 	return lines
 }
 
-// drawLongChange gives before and after their own lines, and each record of a list its own.
-func drawLongChange(width int, cloud string, c pool.Change) []line {
-	from, to := c.Texts()
+// longTexts gives before and after with each record of a list on its own line.
+func longTexts(cloud string, c pool.Change) (from, to string) {
+	from, to = c.Texts()
 	if f, err := pool.Lookup(pool.Fields(cloud), c.Path); err == nil && f.Record != nil {
 		from = cmp.Or(strings.Join(valueLines(f, c.From), "\n"), from)
 		to = cmp.Or(strings.Join(valueLines(f, c.To), "\n"), to)
 	}
-	return append(hang(width, faint.of("    was "), plain, from), hang(width, plain.of("     -> "), strong, to)...)
+	return from, to
 }
 
 func effectTone(effect pool.Effect) tone {

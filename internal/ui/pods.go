@@ -71,7 +71,7 @@ func (p *pods) draw(width, height int) []line {
 }
 
 func (p *pods) cells(pod *workload.Pod) []line {
-	status, owner := good.of(pod.Status), plain.of(pod.Owner)
+	status, owner := plain.of(pod.Status), plain.of(pod.Owner)
 	if !pod.Ready {
 		status = warn.of(pod.Status)
 	}

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -87,7 +86,11 @@ func (d *dashboard) openRoll(p pool.Pool, n *nodes) {
 
 func (d *dashboard) openUpgrade(p pool.Pool, n *nodes) {
 	intent := &plan.Intent{Action: plan.Upgrade, Nodes: plan.Selection{Names: n.markedNames()}}
-	version := textQuestion("version", "The Kubernetes version to move to, from "+cmp.Or(p.Status.Version, "the present one")+".", "", keepText(&intent.Version))
+	help := "The Kubernetes version to move to."
+	if p.Status.Version != "" {
+		help += " The pool runs " + p.Status.Version + "."
+	}
+	version := textQuestion("version", help, "", keepText(&intent.Version))
 	d.askThenPlan(p, intent, markedOrAll(intent.Nodes.Names), n, []*question{version.or("the cluster's")}, pool.Upgrade)
 }
 

@@ -57,7 +57,7 @@ func detailTone(status ops.StepStatus) tone {
 	if status.Done() {
 		return faint
 	}
-	return accent
+	return plain
 }
 
 // drawDrains puts the nodes that are held up first.
@@ -80,7 +80,7 @@ func drawDrains(width int, indent line, nodes []kube.NodeProgress) []line {
 			others = append(others, row)
 			continue
 		}
-		held = append(append(held, row), hang(width, cat(indent, warn.of("! ")), warn, n.Waiting)...)
+		held = append(append(held, row), hang(width, cat(indent, warn.of("! ")), plain, n.Waiting)...)
 	}
 	return slices.Concat(held, others)
 }

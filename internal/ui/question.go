@@ -89,7 +89,7 @@ func durationQuestion(label, help string, into **time.Duration) *question {
 
 // fieldQuestion asks for a declared field.
 func fieldQuestion(f pool.Field, value pool.Value, keep func(pool.Value) error) *question {
-	q := textQuestion(string(f.Path), f.Help+"\n"+words.Sentence(describeInput(f)), f.Format(value), func(text string) error {
+	q := textQuestion(string(f.Path), f.Help, f.Format(value), func(text string) error {
 		value, err := readField(f, text)
 		if err != nil {
 			return err
@@ -97,7 +97,9 @@ func fieldQuestion(f pool.Field, value pool.Value, keep func(pool.Value) error) 
 		return keep(value)
 	})
 	if q.choices, q.closed = choicesOf(f); q.choices != nil {
-		q.choices, q.help = append([]string{""}, q.choices...), f.Help
+		q.choices = append([]string{""}, q.choices...)
+	} else if f.Kind != pool.Text || f.Describe() != "" {
+		q.help += "\n" + words.Sentence(describeInput(f))
 	}
 	return q.or("unset")
 }

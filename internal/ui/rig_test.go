@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,17 +23,17 @@ import (
 // rig is the real engine on a simulated cloud and cluster, with the pools hz/prod/{api,web}.
 type rig struct {
 	*driver
-	t       *testing.T
-	cloud   *sim.Cloud
-	cluster *kubesim.Cluster
-	config  config.Config
-	dir     string
-	engine  *ops.Engine
+	t          *testing.T
+	cloud      *sim.Cloud
+	cluster    *kubesim.Cluster
+	config     config.Config
+	dir, state string
+	engine     *ops.Engine
 }
 
 func newRig(t *testing.T, guards ...pool.Guard) *rig {
 	t.Parallel()
-	r := &rig{t: t, dir: t.TempDir(), cluster: kubesim.Start(kubesim.Quick), cloud: sim.Start(sim.Quick, acksim.New)}
+	r := &rig{t: t, dir: t.TempDir(), state: t.TempDir(), cluster: kubesim.Start(kubesim.Quick), cloud: sim.Start(sim.Quick, acksim.New)}
 	t.Cleanup(r.cluster.Close)
 	t.Cleanup(r.cloud.Close)
 	r.cloud.Seed(sim.ClusterSeed{Name: "prod", Kubernetes: r.cluster},
@@ -50,7 +51,7 @@ func newRig(t *testing.T, guards ...pool.Guard) *rig {
 
 // launch starts a dashboard, as a new process would.
 func (r *rig) launch(filter string, readOnly bool) {
-	state := store.Open(r.dir + "/state")
+	state := store.Open(r.state)
 	f := fleet.New(fleet.Options{
 		Config: r.config, Store: state, Openers: map[string]cloud.Opener{"ack": ack.Open}, Host: cloud.Host{Home: r.dir, Getenv: env()},
 	})
@@ -121,12 +122,33 @@ func (r *rig) expectStored(name string, texts ...string) {
 	}
 }
 
-// run confirms the plan once it shows the texts, and waits for success.
-func (r *rig) run(texts ...string) {
+// confirm presses y once a plan shows the texts.
+func (r *rig) confirm(texts ...string) {
 	r.t.Helper()
 	r.await(append(texts, "y confirm")...)
 	r.press("y")
+}
+
+// run is confirm, and waits for success.
+func (r *rig) run(texts ...string) {
+	r.t.Helper()
+	r.confirm(texts...)
 	r.await("succeeded")
+}
+
+// holdWrites keeps the cloud from answering writes. It returns a channel that closes at the first, and a way to let them go.
+func (r *rig) holdWrites() (arrived <-chan struct{}, release func()) {
+	first, gate := make(chan struct{}), make(chan struct{})
+	arrive, release := sync.OnceFunc(func() { close(first) }), sync.OnceFunc(func() { close(gate) })
+	r.t.Cleanup(release)
+	r.cloud.Inject(func(request sim.Request) sim.Fault {
+		if request.Changes() {
+			arrive()
+			<-gate
+		}
+		return sim.NoFault
+	})
+	return first, release
 }
 
 // blockDrain gives web's first node a pod that a budget never lets go.

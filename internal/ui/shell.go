@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,8 +68,8 @@ type shell struct {
 
 	// written counts the frames sent to the terminal.
 	written atomic.Int64
-	// unfinished is work that must end before the process does.
-	unfinished sync.WaitGroup
+	// errands holds those whose outcome the user has not been given.
+	errands []*errand
 }
 
 func newShell(ctx context.Context, t theme) *shell {
@@ -118,13 +117,6 @@ func (sh *shell) load(s screen, work func(context.Context) (apply func())) {
 	}
 }
 
-// finish is load for work that neither a hang-up nor quitting may cut short.
-func (sh *shell) finish(s screen, work func(context.Context) (apply func())) {
-	done := make(chan func(), 1)
-	sh.unfinished.Go(func() { done <- work(context.WithoutCancel(sh.ctx)) })
-	sh.load(s, func(context.Context) func() { return <-done })
-}
-
 // after calls then on the main loop once the delay has passed, unless s has closed.
 func (sh *shell) after(s screen, delay time.Duration, then func()) {
 	sh.load(s, func(ctx context.Context) func() {
@@ -140,6 +132,13 @@ func (sh *shell) say(text string)             { sh.notice = notice{text: text, t
 func (sh *shell) fail(err error)              { sh.notice = notice{text: words.Explain(err), tone: bad} }
 func (sh *shell) ask(text string, yes func()) { sh.notice = notice{text, strong, yes} }
 func (sh *shell) quit()                       { sh.queued = append(sh.queued, tea.Quit) }
+
+// report is fail for an error that may be nil.
+func (sh *shell) report(err error) {
+	if err != nil {
+		sh.fail(err)
+	}
+}
 
 // Init starts the work that the first screen asked for.
 func (sh *shell) Init() tea.Cmd {

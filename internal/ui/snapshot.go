@@ -55,8 +55,6 @@ func (r *poolRow) state() (string, tone) {
 		return word, bad
 	case state.Changing():
 		return word, accent
-	case state == pool.StateOK:
-		return word, good
 	}
 	return word, plain
 }

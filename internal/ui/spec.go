@@ -7,54 +7,64 @@ import (
 	"example.com/poolctl/internal/pool"
 )
 
-// flowSpec sets the spec in as many columns as the width takes, if one is too tall.
+// flowSpec sets the spec in the fewest columns that make it fit, or else the most that the width takes.
 func flowSpec(width, height int, p *pool.Pool) []line {
-	const leastWidth = 62
-	columns := width / leastWidth
-	if single := drawSpec(width, p); columns < 2 || len(single) <= height {
-		return single
-	}
-	each := (width+3)/columns - 3
-	lines := drawSpec(each, p)
-	tall := (len(lines) + columns - 1) / columns
-	var flowed []line
-	for column := range slices.Chunk(lines, tall) {
-		if flowed == nil {
-			flowed = column
-			continue
+	const leastWidth, divider = 62, 3
+	for n := 1; ; n++ {
+		each := (width+divider)/n - divider
+		entries := specEntries(each, p)
+		if columns := fillColumns(entries, n); len(columns[0]) <= height || n >= width/leastWidth {
+			flowed := columns[0]
+			for i, column := range columns[1:] {
+				flowed = beside(len(flowed), flowed, each+i*(each+divider), column)
+			}
+			return flowed
 		}
-		flowed = beside(tall, flowed, each, column)
-		each += (width + 3) / columns
 	}
-	return flowed
 }
 
-// drawSpec lists the fields that are set, under their groups, and then what is only observed.
-func drawSpec(width int, p *pool.Pool) []line {
-	keyWidth := min(30, width/2-4)
-	entry := func(key, value string) []line {
-		return hang(width, cat(gap(2), faint.of(key).squeeze(keyWidth).fit(keyWidth), gap(2)), plain, value)
-	}
-	var lines []line
-	for _, group := range groupFields(pool.Fields(p.Cloud)) {
-		var entries []line
-		for _, f := range group.fields {
-			value := p.Spec.Get(f.Path)
-			if value == pool.Unset || f.Secret {
-				continue
+// fillColumns shares out blocks, each kept whole, among at most n columns of one height.
+func fillColumns(blocks [][]line, n int) [][]line {
+	for tall := len(slices.Concat(blocks...)) / n; ; tall++ {
+		columns := [][]line{nil}
+		for _, block := range blocks {
+			if len(columns[len(columns)-1])+len(block) > tall {
+				columns = append(columns, nil)
 			}
-			entries = append(entries, entry(group.label(f), strings.Join(valueLines(f, value), "\n"))...)
+			columns[len(columns)-1] = append(columns[len(columns)-1], block...)
 		}
-		if entries != nil {
-			lines = slices.Concat(lines, []line{strong.of(group.title)}, entries)
+		if len(columns) <= n && !slices.ContainsFunc(columns, func(c []line) bool { return len(c) > tall }) {
+			columns[0] = exactly(tall, columns[0])
+			return columns
 		}
 	}
-	lines = append(lines, strong.of("status"))
+}
+
+// specEntries lists the fields that are set, and then what is only observed. A group's title is part of its first.
+func specEntries(width int, p *pool.Pool) (entries [][]line) {
+	var title []line
+	add := func(key, value string) {
+		entries, title = append(entries, append(title, drawEntry(width, key, value)...)), nil
+	}
+	for _, group := range groupFields(pool.Fields(p.Cloud)) {
+		title = []line{strong.of(group.title)}
+		for _, f := range group.fields {
+			if value := p.Spec.Get(f.Path); value != pool.Unset && !f.Secret {
+				add(group.label(f), strings.Join(valueLines(f, value), "\n"))
+			}
+		}
+	}
+	title = []line{strong.of("status")}
 	facts := []pool.Fact{{Name: "id", Value: p.Ref.ID}, {Name: "phase", Value: p.Status.Phase}, {Name: "version", Value: p.Status.Version}}
 	for _, fact := range slices.Concat(facts, p.Status.Facts) {
 		if fact.Value != "" {
-			lines = append(lines, entry(fact.Name, fact.Value)...)
+			add(fact.Name, fact.Value)
 		}
 	}
-	return lines
+	return entries
+}
+
+func drawEntry(width int, key, value string) []line {
+	keyWidth := min(34, width/2-4)
+	return hang(width, cat(gap(2), faint.of(key).squeeze(keyWidth).fit(keyWidth), gap(2)), plain, value)
 }

@@ -8,7 +8,7 @@ type column struct {
 	// least keeps the column from jumping as rows come and go.
 	least int
 	right bool
-	// spare columns give way when room is short, the highest first; zero never does, and suits the first.
+	// spare columns give way when room is short, the highest and then the last first; zero never does, and suits the first.
 	spare int
 	// name marks the column that is squeezed when nothing else can give way.
 	name bool
@@ -59,7 +59,7 @@ func table(width int, columns []column, rows [][]line, selected int) []line {
 
 // layOut gives each column a width, zero if it is left out, and the gap after it.
 func layOut(room int, columns []column, rows [][]line) (widths, gaps []int) {
-	widths, gaps = make([]int, len(columns)), make([]int, len(columns))
+	widths, gaps = make([]int, len(columns)), slices.Repeat([]int{1}, len(columns))
 	wanted, shown := make([]int, len(columns)), 0
 	for i, c := range columns {
 		wanted[i] = c.least
@@ -80,7 +80,7 @@ func layOut(room int, columns []column, rows [][]line) (widths, gaps []int) {
 	for {
 		next := 0
 		for i, c := range columns {
-			if widths[i] > 0 && c.spare > columns[next].spare {
+			if widths[i] > 0 && c.spare >= columns[next].spare {
 				next = i
 			}
 		}
@@ -98,9 +98,13 @@ func layOut(room int, columns []column, rows [][]line) (widths, gaps []int) {
 		grown := max(min(wanted[i], widths[i]+room), len(columns[i].title))
 		room, widths[i] = room-(grown-widths[i]), grown
 	}
-	for i := range columns {
-		if gaps[i] = 1; widths[i] > 0 && room > 0 {
-			gaps[i], room = 2, room-1
+	// A figure against the next column reads as part of it ("2 sold out"), so those gaps widen first.
+	for _, right := range []bool{true, false} {
+		for i, c := range columns {
+			followed := slices.ContainsFunc(widths[i+1:], func(width int) bool { return width > 0 })
+			if c.right == right && widths[i] > 0 && room > 0 && (followed || columns[len(columns)-1].rest && room > leastRest) {
+				gaps[i], room = 2, room-1
+			}
 		}
 	}
 	if last := len(columns) - 1; columns[last].rest && room-1 >= min(leastRest, wanted[last]) {

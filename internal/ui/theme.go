@@ -41,15 +41,15 @@ func newTheme(getenv func(string) string) theme {
 	return theme{
 		styled: getenv("NO_COLOR") == "" && terminal != "" && terminal != "dumb" && !strings.HasPrefix(terminal, "vt"),
 		ascii:  !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8"),
-		// These read on white and on black, so the background need not be asked for.
-		// Yellow and cyan fade on the one, and dark blue on the other.
+		// These read on white and on black, so the background need not be asked for. Yellow, cyan and
+		// green fade on the one, and the dark shades on the other. Green is therefore kept for bars and ticks.
 		styles: [tones]lipgloss.Style{
 			strong: style.Bold(true),
 			faint:  style.Faint(true),
-			accent: style.Foreground(lipgloss.ANSIColor(termenv.ANSIBrightBlue)),
+			accent: style.Foreground(lipgloss.ANSIColor(termenv.ANSIBrightBlue)).Bold(true),
 			good:   style.Foreground(lipgloss.ANSIColor(termenv.ANSIGreen)),
-			warn:   style.Foreground(lipgloss.ANSIColor(termenv.ANSIMagenta)),
-			bad:    style.Foreground(lipgloss.ANSIColor(termenv.ANSIRed)).Bold(true),
+			warn:   style.Foreground(lipgloss.ANSIColor(termenv.ANSIBrightMagenta)).Bold(true),
+			bad:    style.Foreground(lipgloss.ANSIColor(termenv.ANSIBrightRed)).Bold(true),
 			caret:  style.Reverse(true),
 		},
 	}

@@ -51,10 +51,10 @@ func show(ctx context.Context, getenv func(string) string, open func(*shell)) er
 	c.measure()
 	open(sh)
 	err := c.run(ctx)
-	sh.unfinished.Wait()
+	failed := sh.awaitErrands(os.Stderr)
 	// A read from a terminal that has hung up can fail before the signal arrives.
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.EIO) {
-		return nil
+		return failed
 	}
-	return fmt.Errorf("terminal: %w", err)
+	return errors.Join(failed, fmt.Errorf("terminal: %w", err))
 }

@@ -3,6 +3,7 @@
 package term
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 )
@@ -108,12 +110,14 @@ func interruptible(t T, blocking *os.File) *os.File {
 
 func (term *Terminal) read() {
 	defer close(term.closed)
-	chunk := make([]byte, 32<<10)
+	chunk, drawn := make([]byte, 32<<10), 0
 	for {
 		n, err := term.pty.Read(chunk)
 		term.mu.Lock()
 		term.output = append(term.output, chunk[:n]...)
-		_, _ = term.screen.Write(chunk[:n]) // it fails only once closed
+		whole := wholeFrames(term.output[drawn:])
+		_, _ = term.screen.Write(whole) // it fails only once closed
+		drawn += len(whole)
 		close(term.changed)
 		term.changed = make(chan struct{})
 		term.mu.Unlock()
@@ -121,6 +125,15 @@ func (term *Terminal) read() {
 			return
 		}
 	}
+}
+
+// wholeFrames leaves out a last frame that the program has begun and not ended, so that no test sees half of one.
+func wholeFrames(output []byte) []byte {
+	begun := bytes.LastIndex(output, []byte(ansi.SetModeSynchronizedOutput))
+	if begun > bytes.LastIndex(output, []byte(ansi.ResetModeSynchronizedOutput)) {
+		return output[:begun]
+	}
+	return output
 }
 
 // answerQueries passes on the emulator's replies; unread, they would block it.

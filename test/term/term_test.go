@@ -30,3 +30,13 @@ func TestHangUpSignalsTheProgram(t *testing.T) {
 		t.Errorf("exit code %d, want the trap's 9", code)
 	}
 }
+
+func TestAFrameIsShownWholeOrNotAtAll(t *testing.T) {
+	term := Start(t, exec.Command("sh", "-c", `stty -echo; printf 'old \033[?2026hhalf'; read line; printf ' and half\033[?2026l'`), 40, 5)
+	term.Until("the first half", func(string) bool { return strings.Contains(term.Output(), "half") })
+	if screen := term.Screen(); strings.Contains(screen, "half") || !strings.Contains(screen, "old") {
+		t.Errorf("in the middle of a frame the screen is:\n%s", screen)
+	}
+	term.Type(Enter)
+	term.Await("old half and half")
+}
