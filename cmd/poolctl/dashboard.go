@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/poolctl/internal/demo"
 	"example.com/poolctl/internal/ui"
 )
 
@@ -19,6 +20,23 @@ func (a *app) dashboard(cmd *cobra.Command, args []string) error {
 	}
 	if a.kubeContext == "" && a.unconfigured() {
 		return a.welcome(ctx, filter)
+	}
+	return a.showFleet(ctx, filter)
+}
+
+// welcome is the dashboard of a user who has no config yet.
+func (a *app) welcome(ctx context.Context, filter string) error {
+	choice, err := ui.Welcome(ctx, a.configPath(), a.host.Getenv)
+	switch {
+	case err != nil:
+		return err
+	case choice == ui.ChooseDemo:
+		return a.demo(ctx, demo.Options{})
+	case choice != ui.ChooseInit:
+		return nil
+	}
+	if err := a.initConfig(ctx, initOptions{}); err != nil {
+		return err
 	}
 	return a.showFleet(ctx, filter)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/poolctl/internal/demo"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/setup"
@@ -52,12 +51,14 @@ func (a *app) initConfig(ctx context.Context, options initOptions) error {
 	switch {
 	case offers == nil && survey.Known == 0:
 		return fmt.Errorf(nothingFound, path)
+	case options.dryRun && a.output == formatJSON:
+		return a.printAdded(offers)
 	case options.dryRun:
 		_, err = a.out.Write(file.With(offers))
 		return err
 	case offers == nil:
 		a.say("Nothing new: %s has every account that was found.", path)
-		return nil
+		return a.printAdded(nil)
 	case !options.yes:
 		if offers, err = a.chooseAccounts(ctx, offers); err != nil {
 			return err
@@ -74,7 +75,26 @@ func (a *app) initConfig(ctx context.Context, options initOptions) error {
 		}
 	}
 	writeParagraph(a.errOut, "", fmt.Sprintf("Next, `%s` opens the dashboard and `%s` checks each account.", a.commandLine(), a.commandLine("doctor")))
-	return nil
+	return a.printAdded(offers)
+}
+
+// addedAccount is an account as `init` prints it. Its JSON keys are a contract.
+type addedAccount struct {
+	Name       string `json:"name"`
+	Cloud      string `json:"cloud"`
+	Source     string `json:"source"`
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+func (a *app) printAdded(offers []setup.Offer) error {
+	if a.output != formatJSON {
+		return nil
+	}
+	added := make([]addedAccount, len(offers))
+	for i, o := range offers {
+		added[i] = addedAccount{o.Name, o.Account.Cloud, o.Source, o.Incomplete}
+	}
+	return writeJSON(a.out, added)
 }
 
 const nothingFound = `found no account that can be used
@@ -120,21 +140,4 @@ func (a *app) abbreviate(text string) string {
 		return text
 	}
 	return strings.ReplaceAll(" "+text, " "+a.host.Home+"/", " ~/")[1:]
-}
-
-// welcome is the dashboard of a user who has no config yet.
-func (a *app) welcome(ctx context.Context, filter string) error {
-	choice, err := ui.Welcome(ctx, a.configPath(), a.host.Getenv)
-	switch {
-	case err != nil:
-		return err
-	case choice == ui.ChooseDemo:
-		return a.demo(ctx, demo.Options{})
-	case choice != ui.ChooseInit:
-		return nil
-	}
-	if err := a.initConfig(ctx, initOptions{}); err != nil {
-		return err
-	}
-	return a.showFleet(ctx, filter)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/ops"
 	"example.com/poolctl/internal/pool"
 )
@@ -98,9 +99,25 @@ func (a *app) onOperation(cmd *cobra.Command, run func(context.Context, *session
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), s, op)
+		return run(cmd.Context(), a.sessionFor(op, s), op)
 	}
 	return cmd
+}
+
+// sessionFor finds the way back to a cluster that an operation reached by
+// --context, which whoever returns after a dropped link need not repeat.
+func (a *app) sessionFor(op ops.Operation, usual *session) *session {
+	_, configured := usual.fleet.Config().Accounts[op.Plan.Ref.Account]
+	if configured || a.kubeContext != "" || op.Plan.Cloud != config.Kubernetes {
+		return usual
+	}
+	narrowed := *a
+	narrowed.kubeContext = op.Plan.Ref.ClusterID
+	s, err := narrowed.open()
+	if err != nil {
+		return usual // in which the journal can still be read
+	}
+	return s
 }
 
 func newOpsWatch(a *app) *cobra.Command {

@@ -31,7 +31,7 @@ func (p *progress) show(op ops.Operation) {
 		fmt.Fprintf(&text, "\r%s%s", ansi.CursorUp(len(p.waits)), ansi.EraseScreenBelow)
 	}
 	for ; p.events < len(op.Events); p.events++ {
-		printLine(&text, "%s", eventLine(op, op.Events[p.events]))
+		fmt.Fprintln(&text, eventLine(columns(p.w), op, op.Events[p.events]))
 	}
 	nodes := drainingNodes(op)
 	if p.skipDead != "" && slices.ContainsFunc(nodes, func(n kube.NodeProgress) bool { return n.DeadKubelet }) {
@@ -83,11 +83,11 @@ func fitted(lines []string, width int) []string {
 	return rows
 }
 
-func eventLine(op ops.Operation, e ops.Event) string {
-	if e.Step == 0 {
-		return words.Clock(e.At) + "  " + e.Text
+func eventLine(width int, op ops.Operation, e ops.Event) string {
+	if e.Step > 0 {
+		e.Text = fmt.Sprintf("[%d/%d] %s", e.Step, len(op.Steps), e.Text)
 	}
-	return fmt.Sprintf("%s  [%d/%d] %s", words.Clock(e.At), e.Step, len(op.Steps), e.Text)
+	return paragraph(width, words.Clock(e.At)+"  ", e.Text)
 }
 
 // drainingNodes returns the nodes that a running operation is emptying now.

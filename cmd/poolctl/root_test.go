@@ -135,7 +135,7 @@ func TestEveryJSONKeyIsDocumented(t *testing.T) {
 	}
 	for _, printed := range []reflect.Type{
 		reflect.TypeFor[poolRow](), reflect.TypeFor[nodeRow](), reflect.TypeFor[operationJSON](), reflect.TypeFor[stepJSON](), reflect.TypeFor[ops.Report](),
-		reflect.TypeFor[machineRow](), reflect.TypeFor[setup.Check](),
+		reflect.TypeFor[machineRow](), reflect.TypeFor[setup.Check](), reflect.TypeFor[addedAccount](),
 	} {
 		for _, field := range reflect.VisibleFields(printed) {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && !bytes.Contains(page, []byte("`"+key+"`")) {

@@ -59,7 +59,7 @@ func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 	fmt.Fprintln(w)
 	writeNotes(w, op.Plan.Notes)
 	for _, event := range op.Events {
-		printLine(w, "%s", eventLine(op, event))
+		fmt.Fprintln(w, eventLine(columns(w), op, event))
 	}
 	if op.State != ops.Running {
 		a.writeWhatNext(w, op)

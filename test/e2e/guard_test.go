@@ -110,6 +110,10 @@ func TestAContextNeedsNoConfig(t *testing.T) {
 	if cordoned := cluster.Cordoned(); len(cordoned) != 4 || !strings.Contains(cordoned[0], "cache") || len(o.operations()) != 1 {
 		t.Errorf("cordoned %v", cordoned)
 	}
+	o.run("undo", o.operations()[0].ID, "--yes").exits(0) // the operation knows its context
+	if cordoned := cluster.Cordoned(); len(cordoned) > 0 {
+		t.Errorf("%v is still cordoned", cordoned)
+	}
 	if _, err := os.Stat(o.home + "/.config"); err == nil {
 		t.Error("a config folder was made")
 	}

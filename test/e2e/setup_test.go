@@ -35,7 +35,9 @@ func TestInitThenListShowsThePoolsOfBoth(t *testing.T) {
 	o.run("init").exits(3, "context depot in ~/.kube/config", "--yes")
 	o.run("init", "--dry-run").exits(0, `cloud = "magnum"`)
 	o.run("list").exits(2, "poolctl init")
-	o.run("init", "--yes").exits(0)
+	if added := decode[[]listed](o.run("init", "--yes", "-o", "json").exits(0)); len(added) != 2 || added[0].Cloud != "magnum" {
+		t.Errorf("added %+v", added)
+	}
 	o.run("list").exits(0, "/prod/web", "/depot/cache")
 	o.run("init", "--yes").exits(0, "Nothing new")
 	if text, err := os.ReadFile(filepath.Join(o.home, ".config/poolctl/config.toml")); err != nil || strings.Contains(string(text), sim.Marker) {
