@@ -27,19 +27,29 @@ func fileUnder(cmd *cobra.Command, heading string, add func(*pflag.FlagSet)) {
 	cmd.Flags().AddFlagSet(flags)
 }
 
-// flagSections lists a command's flags by heading, each section after an empty line.
-func flagSections(cmd *cobra.Command, width int) string {
-	var text strings.Builder
-	for _, heading := range []string{ownFlags, changeFlags, drainFlags, cloudFlags} {
-		section := pflag.NewFlagSet(heading, pflag.ContinueOnError)
-		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if cmp.Or(strings.Join(f.Annotations[headingAnnotation], ""), ownFlags) == heading && f.Name != "help" {
-				section.AddFlag(f)
-			}
-		})
-		if section.HasAvailableFlags() {
-			fmt.Fprintf(&text, "\n%s:\n%s", heading, section.FlagUsagesWrapped(width))
+var headings = []string{ownFlags, changeFlags, drainFlags, cloudFlags}
+
+// flagsUnder lists those of a command's flags that have one heading.
+func flagsUnder(cmd *cobra.Command, heading string, width int) string {
+	section := pflag.NewFlagSet(heading, pflag.ContinueOnError)
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if cmp.Or(strings.Join(f.Annotations[headingAnnotation], ""), ownFlags) == heading && f.Name != "help" {
+			section.AddFlag(f)
 		}
+	})
+	return section.FlagUsagesWrapped(width)
+}
+
+// flagSections lists all of a command's flags by heading, each section after an empty line.
+func flagSections(cmd *cobra.Command) string {
+	var text strings.Builder
+	for _, heading := range headings {
+		if flags := flagsUnder(cmd, heading, helpWidth); flags != "" {
+			fmt.Fprintf(&text, "\n%s:\n%s", heading, flags)
+		}
+	}
+	if cmd.HasAvailableInheritedFlags() {
+		fmt.Fprintf(&text, "\nGlobal flags:\n%s", cmd.InheritedFlags().FlagUsagesWrapped(helpWidth))
 	}
 	return text.String()
 }
@@ -61,12 +71,7 @@ Each command has its own --help.
 
 func init() {
 	cobra.EnableCommandSorting = false
-	cobra.AddTemplateFunc("flagSections", func(cmd *cobra.Command) string {
-		if !cmd.HasAvailableInheritedFlags() {
-			return flagSections(cmd, helpWidth)
-		}
-		return flagSections(cmd, helpWidth) + "\nGlobal flags:\n" + cmd.InheritedFlags().FlagUsagesWrapped(helpWidth)
-	})
+	cobra.AddTemplateFunc("flagSections", flagSections)
 }
 
 // newHelp takes the place of cobra's, which answers a misspelt command with the top page and exit code 0.

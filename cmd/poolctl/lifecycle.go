@@ -32,8 +32,9 @@ func newDelete(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete POOL",
 		Short: "Drain a pool and delete it",
-		Long: `Drain a pool's nodes, then delete the pool and its machines. Its name must be
-typed.`,
+		Long: `Drain a pool's nodes, then delete the pool and its machines. At a terminal its
+name must be typed. With --yes the full name on the command line will do,
+unless a guard covers the pool.`,
 		Example: `  poolctl delete prod/batch --dry-run
   poolctl delete private/prod/batch --yes`,
 		Args:              between(1, 1),

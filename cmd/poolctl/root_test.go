@@ -154,7 +154,7 @@ func TestGeneratedDocsAreUpToDate(t *testing.T) {
 		fresh, _ := os.ReadFile(filepath.Join(dir, name))
 		committed, err := os.ReadFile(filepath.Join("..", "..", "docs", name))
 		if err != nil || !bytes.Equal(fresh, committed) {
-			t.Errorf("docs/%s is out of date; run `go run ./cmd/poolctl docs docs`", name)
+			t.Errorf("docs/%s is out of date; run `make docs`", name)
 		}
 	}
 	if page, err := os.ReadFile(filepath.Join(dir, "man", "poolctl-drain.1")); err != nil || !bytes.Contains(page, []byte("account/cluster/*")) {
