@@ -1,6 +1,9 @@
 package pool
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Reviewer holds a cloud's rules. It is pure, so that plans can be.
 type Reviewer interface {
@@ -49,6 +52,11 @@ func (n *Notes) AddIf(applies bool, level Level, format string, args ...any) {
 	if applies {
 		n.Add(level, format, args...)
 	}
+}
+
+// Refused reports whether any of the notes stops the plan.
+func Refused(notes []Note) bool {
+	return slices.ContainsFunc(notes, func(n Note) bool { return n.Level == Refusal })
 }
 
 // Refuse is the whole of a review that stops the plan.

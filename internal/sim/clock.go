@@ -24,7 +24,8 @@ func (w *World) After(delay time.Duration, fn func()) {
 	if start.IsZero() {
 		start = time.Now()
 	}
-	e := event{start.Add(delay), fn}
+	// Time must move on, or a task that polls with no lag would hold the lock for ever.
+	e := event{start.Add(max(delay, time.Millisecond)), fn}
 	i, _ := slices.BinarySearchFunc(w.clock.pending, e, func(queued, e event) int {
 		if queued.due.After(e.due) {
 			return 1

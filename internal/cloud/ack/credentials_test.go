@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,13 +51,7 @@ func (m machine) env(t *testing.T, url string) cloud.Env {
 		variables[name] = strings.ReplaceAll(value, "$HOME", env.Home)
 	}
 	for name, text := range m.files {
-		path := filepath.Join(env.Home, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "$HOME", env.Home)), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		cloudtest.WriteFile(t, filepath.Join(env.Home, name), strings.ReplaceAll(text, "$HOME", env.Home))
 	}
 	return env
 }
@@ -172,6 +165,20 @@ func TestARoleIsAssumedAgainOnlyNearItsExpiry(t *testing.T) {
 	}
 }
 
+func TestARolesSettingsReachSTS(t *testing.T) {
+	s := cloudtest.Simulate(t, harness)
+	m := machine{files: profiles(`"name":"default","mode":"RamRoleArn","external_id":"x1","policy":"p1","expired_seconds":900,` + goodKey + "," + role)}
+	s.Record()
+	must(must(Open(m.env(t, s.URL())))(t).Clusters(t.Context()))(t)
+	if query := s.Requests()[0].Query; !strings.HasPrefix(query, "DurationSeconds=900&ExternalId=x1&Policy=p1&") {
+		t.Errorf("STS was asked for %s", query)
+	}
+	// newSTS makes no request.
+	if got := must(newSTS(cloud.Env{}, profile{STSRegion: "cn-beijing", VPC: true}))(t).base.Host; got != "sts-vpc.cn-beijing.aliyuncs.com" {
+		t.Errorf("STS is at %s", got)
+	}
+}
+
 func TestASignInThatTheCLIRenewsIsTakenUp(t *testing.T) {
 	s := cloudtest.Simulate(t, harness)
 	signIn := func(key string, life time.Duration) texts {
@@ -185,9 +192,7 @@ func TestASignInThatTheCLIRenewsIsTakenUp(t *testing.T) {
 	cloudtest.WantError(t, err, cloud.Credentials, "")
 
 	renewed := fmt.Sprintf(`"access_key_id":%q,"access_key_secret":%q,"sts_token":%q`, session.AccessKeyID, session.AccessKeySecret, session.SecurityToken)
-	if err := os.WriteFile(filepath.Join(env.Home, jsonFile), []byte(signIn(renewed, time.Hour)[jsonFile]), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	cloudtest.WriteFile(t, filepath.Join(env.Home, jsonFile), signIn(renewed, time.Hour)[jsonFile])
 	must(a.Clusters(t.Context()))(t)
 }
 

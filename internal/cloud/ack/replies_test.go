@@ -124,3 +124,29 @@ func TestAFailedNodeFromBeforeDoesNotHoldUpAResize(t *testing.T) {
 		t.Errorf("got %+v, want it done", got)
 	}
 }
+
+func TestClustersThatHaveNoPoolsOrTakeNone(t *testing.T) {
+	a := replying(t, http.StatusOK, `{"clusters":[{"cluster_id":"a","profile":"Serverless"},{"cluster_id":"b","state":"deleted"},{"cluster_id":"c","state":"stopped"}]}`)
+	if got := must(a.Clusters(t.Context()))(t); len(got) != 1 || !strings.Contains(got[0].NoCreate, "stopped") {
+		t.Errorf("got %+v, want only the stopped one, which takes no new pool", got)
+	}
+}
+
+func TestAFailedTaskEndsItsWrite(t *testing.T) {
+	// One document serves as the task, the pool and the list of nodes.
+	a := replying(t, http.StatusOK, `{"task_id":"T-1","state":"fail","error":{"code":"Refused","message":"it went wrong"},
+		"nodepool_info":{"nodepool_id":"np1"},"scaling_group":{"desired_size":1},"status":{"state":"active","total_nodes":2},
+		"nodes":[{"instance_id":"i-1","state":"failed","error_message":"it went wrong"}]}`)
+	for _, verb := range []pool.Verb{pool.Resize, pool.Remove, pool.Attach, pool.Upgrade, pool.Delete} {
+		w := pool.Write{Verb: verb, Changes: []pool.Change{pool.Move(pool.PathDesired, 2, 1)}, Targets: []pool.Machine{{ID: "i-1"}}}
+		got := must(a.Check(t.Context(), someRef, w, cloud.Receipt{Accepted: true, Task: "T-1"}))(t)
+		if got.Phase != cloud.Failed || !strings.Contains(got.Detail, "it went wrong") {
+			t.Errorf("%s is %+v", verb, got)
+		}
+	}
+}
+
+func TestAWrongClockIsNamed(t *testing.T) {
+	_, err := replying(t, http.StatusBadRequest, `{"Code":"InvalidTimeStamp.Expired","Message":"Expired."}`).Clusters(t.Context())
+	cloudtest.WantError(t, err, cloud.Credentials, "this machine's clock")
+}

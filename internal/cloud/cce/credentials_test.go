@@ -66,7 +66,7 @@ func TestCredentialsInEachForm(t *testing.T) {
 			s.vendor(func(v *ccesim.Cloud) { v.Token = c.token })
 			c.account.Endpoint, c.account.ProjectID = s.sim.URL(), ccesim.Project
 			env := cloudtest.Env(t, c.account, c.variables)
-			writeFile(t, filepath.Join(env.Home, ".huaweicloud", "credentials"), c.file)
+			cloudtest.WriteFile(t, filepath.Join(env.Home, ".huaweicloud", "credentials"), c.file)
 			a := open(t, env)
 			if clusters, err := a.Clusters(t.Context()); err != nil || len(clusters) != 1 {
 				t.Errorf("got %v, %v", clusters, err)
@@ -79,7 +79,7 @@ func TestCredentialsInEachForm(t *testing.T) {
 }
 
 func TestOpenNamesWhatIsWrong(t *testing.T) {
-	file := func(text string) string { return writeFile(t, filepath.Join(t.TempDir(), "keys"), text) }
+	file := func(text string) string { return cloudtest.WriteFile(t, filepath.Join(t.TempDir(), "keys"), text) }
 	for words, c := range map[string]struct {
 		account   config.Account
 		variables map[string]string
@@ -143,7 +143,7 @@ func TestRejectedKeysAreTriedOnceAndNotEchoed(t *testing.T) {
 
 func TestDiscover(t *testing.T) {
 	host := cloudtest.Env(t, config.Account{}, map[string]string{"HW_ACCESS_KEY": "a", "HW_SECRET_KEY": "b", "HW_REGION_NAME": "af-south-1"}).Host
-	path := writeFile(t, filepath.Join(host.Home, ".huaweicloud", "credentials"), "[basic]\nak=a\nsk=b\nproject_id=p1\n[global]\nak=a\nsk=b\n[half]\nak=a\n")
+	path := cloudtest.WriteFile(t, filepath.Join(host.Home, ".huaweicloud", "credentials"), "[basic]\nak=a\nsk=b\nproject_id=p1\n[global]\nak=a\nsk=b\n[half]\nak=a\n")
 	want := []cloud.Found{
 		{Name: "huawei", Source: "the variables HW_ACCESS_KEY and HW_SECRET_KEY", Account: config.Account{Cloud: "cce", Region: "af-south-1"}},
 		{Name: "huawei-basic", Source: "[basic] in " + path, Account: config.Account{Cloud: "cce", Region: "af-south-1", Profile: "basic", ProjectID: "p1"}},

@@ -4,8 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -89,23 +87,7 @@ func (s *scene) wantNote(p pool.Pool, w pool.Write, level pool.Level, words stri
 // wantUnsent checks that Send refuses w without asking CCE to change anything.
 func (s *scene) wantUnsent(w pool.Write, words string) {
 	s.t.Helper()
-	s.sim.Record()
-	_, err := s.sim.Adapter().Send(s.t.Context(), s.pool.Ref, w)
-	cloudtest.WantError(s.t, err, cloud.Invalid, words)
-	if writes := s.sim.Writes(); len(writes) > 0 {
-		s.t.Errorf("%d writes went out", len(writes))
-	}
-}
-
-func writeFile(t *testing.T, path, text string) string {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	s.sim.WantUnsent(s.t, s.pool.Ref, w, cloud.Invalid, words)
 }
 
 var knownKeys = map[string]string{"HUAWEICLOUD_SDK_AK": ccesim.AccessKey, "HUAWEICLOUD_SDK_SK": ccesim.SecretKey}

@@ -196,3 +196,36 @@ func TestRulesBetweenFields(t *testing.T) {
 		}
 	}
 }
+
+func TestReviewRefusesWhatCCECannotDo(t *testing.T) {
+	node, spot := []pool.Machine{{ID: "n"}}, []pool.Machine{{ID: "n", Spot: true}}
+	s := stage(t, huawei, prepaid())
+	s.wantNote(s.pool, pool.Write{Verb: pool.Remove}, pool.Refusal, "no node is named")
+	s.wantNote(s.pool, pool.Write{Verb: pool.Upgrade}, pool.Refusal, "no node is named")
+	s.wantNote(s.pool, pool.Write{Verb: pool.Upgrade, Targets: spot}, pool.Refusal, "spot node")
+	s.wantNote(s.pool, pool.Write{Verb: pool.Remove, Targets: node, Replace: true}, pool.Refusal, "is a purchase")
+	s.wantNote(pool.Pool{Ref: pool.Ref{ID: defaultPool}}, pool.Write{Verb: pool.Remove, Targets: node, Replace: true}, pool.Refusal, "no template")
+	s.sim.WantUnsent(t, s.pool.Ref, cloudtest.Remove(s.pool, false, s.Targets(s.pool.Ref)[0]), cloud.Unsupported, mustUnsubscribe)
+
+	order := s.resize(5, pool.CCEOptions{})
+	onOTC := &adapter{site: site{otc: true}}
+	_, notes := onOTC.Review(s.pool, order)
+	cloudtest.WantNote(t, notes, pool.Refusal, "without paying")
+	_, notes = onOTC.Review(s.pool, pool.Write{Verb: pool.Create, Spec: &s.pool.Spec})
+	cloudtest.WantNote(t, notes, pool.Refusal, "no prepaid billing")
+}
+
+func TestAScaleInNamesTheGroupThatIsShortest(t *testing.T) {
+	p := &nodePool{groups: []groupStatus{{name: "default", desired: 4, existing: 4}, {name: "spare", desired: 3, existing: 1}}}
+	if got, err := p.groupToShrink(pool.Write{}, 2); err != nil || !slices.Equal(got, []string{"spare"}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAnotherPoolOfTheNameIsNotTheNewOne(t *testing.T) {
+	s := stage(t, huawei, web())
+	w := pool.Write{Verb: pool.Create, Spec: &pool.Spec{InstanceTypes: []string{"other"}}}
+	if got := s.Check(s.pool.Ref, w, cloud.Receipt{}); got.Phase != cloud.Failed {
+		t.Errorf("got %+v", got)
+	}
+}

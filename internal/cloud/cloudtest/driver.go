@@ -91,18 +91,13 @@ func (d *Driver) Review(p pool.Pool, w pool.Write) []pool.Write {
 	writes, notes := d.adapter.Review(p, w)
 	noSecret(d.t, notes, nil)
 	noSecret(d.t, writes, nil)
-	if Refused(notes) || len(writes) == 0 {
+	if pool.Refused(notes) || len(writes) == 0 {
 		d.t.Fatalf("Review of %s gave %d writes and %+v", w.Verb, len(writes), notes)
 	}
 	for i := range writes {
 		writes[i].Secrets = secrets
 	}
 	return writes
-}
-
-// Refused reports whether any of the notes stops a plan.
-func Refused(notes []pool.Note) bool {
-	return slices.ContainsFunc(notes, func(n pool.Note) bool { return n.Level == pool.Refusal })
 }
 
 // Send makes one write, which must be accepted.

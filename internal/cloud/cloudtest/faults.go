@@ -133,6 +133,40 @@ func stockOutIsRetried(t *testing.T, h Harness) {
 	d.wantSize(p.Ref, 10, got...)
 }
 
+func stockOutAfterLostReply(t *testing.T, h Harness) {
+	s, d, p := simulate(t, h, web())
+	s.Group(Cluster, p.Ref.Name, func(g *sim.Group) { g.Stock = 2 })
+	w := d.Review(p, Resize(p, 10))[0]
+	receipt, _ := sendInto(s, d, sim.LoseReply, p.Ref, w)
+	if end := d.Await(p.Ref, w, receipt); end.Phase != cloud.Failed || end.Shortfall != 4 {
+		t.Errorf("it ended as %+v, want a shortfall of 4", end)
+	}
+}
+
+func repeatedRemoval(t *testing.T, h Harness) {
+	s, d, p := simulate(t, h, web())
+	m := d.Targets(p.Ref)
+	w := d.Review(p, Remove(p, false, m[1]))[0]
+	d.Apply(p, w)
+	s.Record()
+	d.Send(p.Ref, w)
+	if n := len(s.Writes()); n > 0 {
+		t.Errorf("%d more writes went out", n)
+	}
+	d.wantSize(p.Ref, 3, m[0], m[2], m[3])
+}
+
+// A journal that a later version wrote may hold a verb that this one lacks.
+func unsupportedCalls(t *testing.T, h Harness) {
+	s, d, p := simulate(t, h, web())
+	novel := pool.Write{Verb: "hibernate"}
+	s.WantUnsent(t, p.Ref, novel, cloud.Unsupported, "hibernate")
+	_, err := d.adapter.Check(t.Context(), p.Ref, novel, cloud.Receipt{})
+	WantError(t, err, cloud.Unsupported, "hibernate")
+	w := Resize(p, 6)
+	WantError(t, d.adapter.Abort(t.Context(), p.Ref, w, d.Send(p.Ref, w)), cloud.Unsupported, "")
+}
+
 var refusals = []struct {
 	name  string
 	fault sim.Fault

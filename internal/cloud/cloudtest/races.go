@@ -55,11 +55,7 @@ func overtakenWrites(t *testing.T, h Harness) {
 			w := d.Review(p, c.write(d, p))[0]
 			w.Existing = p.Status.Existing
 			s.Grow(p.Ref.Name, 8)
-			s.Record()
-			_, err := d.adapter.Send(t.Context(), p.Ref, w)
-			if cloud.KindOf(err) != cloud.Busy || len(s.Writes()) > 0 {
-				t.Errorf("Send gave %v after %d writes, want it busy after none", err, len(s.Writes()))
-			}
+			s.WantUnsent(t, p.Ref, w, cloud.Busy, "")
 		})
 	}
 }

@@ -1,7 +1,10 @@
 package cloudtest
 
 import (
+	"cmp"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,6 +53,15 @@ func Env(t *testing.T, account config.Account, variables map[string]string) clou
 	t.Cleanup(client.Close)
 	host := cloud.Host{Getenv: func(name string) string { return variables[name] }, Home: t.TempDir()}
 	return cloud.Env{Account: account, Host: host, Client: client}
+}
+
+// WriteFile saves a private file, with any folders that it needs, and returns its path.
+func WriteFile(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 type leakDetector struct{ t *testing.T }

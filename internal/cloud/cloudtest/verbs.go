@@ -129,7 +129,7 @@ func replacesTheNamed(d *Driver, h Harness) {
 	m := d.Targets(p.Ref)
 	w := Remove(p, true, m[1])
 	if h.NoReplace {
-		if _, notes := d.adapter.Review(p, w); !Refused(notes) {
+		if _, notes := d.adapter.Review(p, w); !pool.Refused(notes) {
 			d.t.Errorf("Review gave %+v, want a refusal", notes)
 		}
 		return

@@ -26,3 +26,14 @@ func WantNote(t *testing.T, notes []pool.Note, level pool.Level, words string) {
 		t.Errorf("no %s has %q in %+v", level, words, notes)
 	}
 }
+
+// WantUnsent checks that Send refuses w with that kind and those words, and changes nothing.
+func (s *Simulated) WantUnsent(t *testing.T, ref pool.Ref, w pool.Write, kind cloud.Kind, words string) {
+	t.Helper()
+	s.Record()
+	_, err := s.adapter.Send(t.Context(), ref, w)
+	WantError(t, err, kind, words)
+	if writes := s.Writes(); len(writes) > 0 {
+		t.Errorf("it sent %s %s", writes[0].Method, writes[0].Path)
+	}
+}

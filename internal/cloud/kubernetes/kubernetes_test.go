@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/cloud/cloudtest"
 	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/kube"
 	"example.com/poolctl/internal/pool"
@@ -29,17 +29,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func write(t *testing.T, path string, text []byte) string {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // open starts a cluster with one node for each set of labels, named n0, n1 and so on.
 func open(t *testing.T, poolLabel string, nodes ...labels) (*kubesim.Cluster, cloud.Adapter) {
 	cluster := kubesim.Start(kubesim.Quick)
@@ -47,7 +36,7 @@ func open(t *testing.T, poolLabel string, nodes ...labels) (*kubesim.Cluster, cl
 	for i, l := range nodes {
 		cluster.Join(sim.Machine{NodeName: fmt.Sprint("n", i), Labels: l})
 	}
-	path := write(t, filepath.Join(t.TempDir(), "kubeconfig"), cluster.KubeconfigAs(contextName))
+	path := cloudtest.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"), string(cluster.KubeconfigAs(contextName)))
 	return cluster, must(Open(cloud.Env{Account: config.Account{Kubeconfig: path, Context: contextName, PoolLabel: poolLabel}}))
 }
 
@@ -190,7 +179,7 @@ func TestDiscover(t *testing.T) {
 	if found := Discover(host); found != nil {
 		t.Errorf("an empty home gave %v", found)
 	}
-	usual := write(t, filepath.Join(home, ".kube", "config"), cluster.KubeconfigAs(contextName))
+	usual := cloudtest.WriteFile(t, filepath.Join(home, ".kube", "config"), string(cluster.KubeconfigAs(contextName)))
 	want := []cloud.Found{{
 		Name: "prod", Source: "context " + contextName + " in " + usual,
 		Account: config.Account{Cloud: "kubernetes", Kubeconfig: usual, Context: contextName},
@@ -198,7 +187,7 @@ func TestDiscover(t *testing.T) {
 	if diff := cmp.Diff(want, Discover(host)); diff != "" {
 		t.Error(diff)
 	}
-	list = usual + string(filepath.ListSeparator) + write(t, filepath.Join(home, "other"), cluster.KubeconfigAs("b/c"))
+	list = usual + string(filepath.ListSeparator) + cloudtest.WriteFile(t, filepath.Join(home, "other"), string(cluster.KubeconfigAs("b/c")))
 	if found := Discover(host); len(found) != 2 || found[1].Name != "b-c" || found[1].Account.Kubeconfig != "" {
 		t.Errorf("a list of files gave %v", found)
 	}

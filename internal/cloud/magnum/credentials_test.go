@@ -38,7 +38,7 @@ func (m machine) env(t *testing.T, site *cloudtest.Simulated) cloud.Env {
 	fill := strings.NewReplacer("$URL", site.URL()+"/identity", "$PASSWORD", magnumsim.Password, "$ID", magnumsim.CredentialID,
 		"$SECRET", magnumsim.CredentialSecret, "$TOKEN", token, "$HOME", env.Home).Replace
 	for name, text := range m.files {
-		writeFile(t, env.Home, filepath.Join(".config/openstack", name), fill(text))
+		cloudtest.WriteFile(t, filepath.Join(env.Home, ".config/openstack", name), fill(text))
 	}
 	for name, value := range m.variables {
 		set[name] = fill(value)

@@ -5,13 +5,10 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/cloud/cloudtest"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
@@ -28,34 +25,11 @@ func control(site *cloudtest.Simulated, fn func(*magnumsim.Vendor)) {
 	site.Do(func(v sim.Vendor) { fn(v.(*magnumsim.Vendor)) })
 }
 
-// wantUnsent checks that Send refuses w without writing anything.
-func wantUnsent(t *testing.T, site *cloudtest.Simulated, ref pool.Ref, w pool.Write, kind cloud.Kind, words string) {
-	t.Helper()
-	site.Record()
-	_, err := site.Adapter().Send(t.Context(), ref, w)
-	cloudtest.WantError(t, err, kind, words)
-	if writes := site.Writes(); len(writes) > 0 {
-		t.Errorf("it sent %s", writes[0].Body)
-	}
-}
-
 func wantRefusal(t *testing.T, site cloudtest.Site, p pool.Pool, w pool.Write, words string) {
 	t.Helper()
-	if _, notes := site.Adapter().Review(p, w); !cloudtest.Refused(notes) || !strings.Contains(fmt.Sprint(notes), words) {
+	if _, notes := site.Adapter().Review(p, w); !pool.Refused(notes) || !strings.Contains(fmt.Sprint(notes), words) {
 		t.Errorf("Review of %s gave %v, want a refusal with %q", w.Verb, notes, words)
 	}
-}
-
-func writeFile(t *testing.T, folder, name, text string) string {
-	t.Helper()
-	path := filepath.Join(folder, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 // tampered is a simulator whose replies a test can rewrite.

@@ -158,7 +158,7 @@ func TestEachDriversNodesAndRemoval(t *testing.T) {
 		w := cloudtest.Remove(p, false, machines[0])
 		if !want.removes {
 			wantRefusal(t, site, p, w, "driver")
-			wantUnsent(t, site, p.Ref, w, cloud.Unsupported, "driver")
+			site.WantUnsent(t, p.Ref, w, cloud.Unsupported, "driver")
 			continue
 		}
 		d.Apply(p, w)

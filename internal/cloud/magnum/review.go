@@ -97,19 +97,6 @@ func reviewRemove(p pool.Pool, w pool.Write) []pool.Note {
 	return nil
 }
 
-// unremovable says why a removal could cost a machine that was not named.
-func unremovable(by driver, w pool.Write) string {
-	for _, target := range w.Targets {
-		if !uuidForm.MatchString(target.ID) {
-			return "the server id of " + target.Label() + " is not known, as it has no node with a provider id; Magnum would remove another machine"
-		}
-	}
-	if w.Replace && by != heat {
-		return "this driver removes a named machine only when the size falls; scale out, then remove it"
-	}
-	return ""
-}
-
 var groupName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 func reviewCreate(p pool.Pool) []pool.Note {

@@ -37,12 +37,12 @@ func TestWritesThatTheConductorWouldDropAreNotSent(t *testing.T) {
 		t.Fatalf("an unknown flavor ended as %+v", end)
 	}
 	broken = d.Find(cloudtest.Cluster, "broken")
-	wantUnsent(t, site, broken.Ref, d.Update(broken, cloudtest.Settings{"size.max": "3"}), cloud.Invalid, "CREATE_FAILED")
+	site.WantUnsent(t, broken.Ref, d.Update(broken, cloudtest.Settings{"size.max": "3"}), cloud.Invalid, "CREATE_FAILED")
 	d.Apply(p, cloudtest.Resize(p, 5)) // the cluster is UPDATE_FAILED, yet other groups resize
 	d.Apply(broken, pool.Write{Verb: pool.Delete})
 
 	control(site, func(v *magnumsim.Vendor) { v.SetClusterStatus(cloudtest.Cluster, "CREATE_IN_PROGRESS") })
-	wantUnsent(t, site, p.Ref, cloudtest.Resize(p, 6), cloud.Busy, "CREATE_IN_PROGRESS")
+	site.WantUnsent(t, p.Ref, cloudtest.Resize(p, 6), cloud.Busy, "CREATE_IN_PROGRESS")
 }
 
 func TestAnOldStatusIsNotTheWritesOutcome(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAShortfallIsNotGuessedWithoutHeat(t *testing.T) {
 	if p = d.Get(p.Ref); p.Status.Existing != nil || d.Members(p.Ref).Listed {
 		t.Errorf("the old addresses pass for the machines: %+v", p.Status)
 	}
-	wantUnsent(t, site, p.Ref, cloudtest.Remove(p, false, targets[0]), cloud.Invalid, "resize it first")
+	site.WantUnsent(t, p.Ref, cloudtest.Remove(p, false, targets[0]), cloud.Invalid, "resize it first")
 }
 
 func TestBounds(t *testing.T) {
@@ -129,13 +129,13 @@ func TestRemovalsThatCouldCostAnotherMachine(t *testing.T) {
 	for _, id := range []string{"", "prod-web-node-0", "0"} {
 		w := cloudtest.Remove(p, false, pool.Machine{ID: id, Address: first.Address})
 		wantRefusal(t, site, p, w, "server id")
-		wantUnsent(t, site, p.Ref, w, cloud.Invalid, "server id")
+		site.WantUnsent(t, p.Ref, w, cloud.Invalid, "server id")
 	}
 	stranger := cloudtest.Remove(p, false, pool.Machine{ID: uuid.NewString(), Address: first.Address})
 	if got := d.Check(p.Ref, stranger, cloud.Receipt{}); got.Phase != cloud.Unseen {
 		t.Errorf("a wrong id is %+v", got)
 	}
-	wantUnsent(t, site, p.Ref, stranger, cloud.Invalid, "nothing is removed")
+	site.WantUnsent(t, p.Ref, stranger, cloud.Invalid, "nothing is removed")
 
 	site, d = simulate(t, drivenBy(magnumsim.ClusterAPI))
 	p = d.Get(site.AddPool(t, web))
@@ -254,8 +254,8 @@ func TestUpgrade(t *testing.T) {
 	wantRefusal(t, site, worker, pool.Write{Verb: pool.Upgrade, Version: "1.30"}, "older")
 	byName := pool.Write{Verb: pool.Upgrade}
 	byName.Options.ClusterTemplate = new("k8s-1.30")
-	wantUnsent(t, site, worker.Ref, byName, cloud.Invalid, "older")
-	wantUnsent(t, site, worker.Ref, pool.Write{Verb: pool.Upgrade, Version: "1.3"}, cloud.Invalid, "0 cluster templates")
+	site.WantUnsent(t, worker.Ref, byName, cloud.Invalid, "older")
+	site.WantUnsent(t, worker.Ref, pool.Write{Verb: pool.Upgrade, Version: "1.3"}, cloud.Invalid, "0 cluster templates")
 	wantUpgradeInTurn(t, site, worker, other, "1.32")
 }
 
@@ -276,7 +276,7 @@ func TestTheCountIsNotLoweredWhileMachinesMayBeComing(t *testing.T) {
 	vendor, site, d, ref := tamper(t)
 	p := d.Get(ref)
 	vendor.answer(ref.ID, http.StatusOK, set("status", `"UPDATE_IN_PROGRESS"`))
-	wantUnsent(t, site, ref, cloudtest.Resize(p, 3), cloud.Busy, "UPDATE_IN_PROGRESS")
+	site.WantUnsent(t, ref, cloudtest.Resize(p, 3), cloud.Busy, "UPDATE_IN_PROGRESS")
 	d.Send(ref, cloudtest.Resize(p, 5))
 }
 
@@ -286,5 +286,39 @@ func TestARemovalWaitsWhileHeatHasMoreServersThanTheCount(t *testing.T) {
 	w := cloudtest.Remove(p, false, d.Targets(ref)[0])
 	vendor.answer(ref.ID, http.StatusOK, always(before))
 	site.Grow("web", 5)
-	wantUnsent(t, site, ref, w, cloud.Busy, "4 other servers but room for 3")
+	site.WantUnsent(t, ref, w, cloud.Busy, "4 other servers but room for 3")
+}
+
+// The conductor may put the old values back when it fails.
+func TestAWriteThatFailsGivesMagnumsReason(t *testing.T) {
+	vendor, _, d, ref := tamper(t)
+	p, accepted := d.Get(ref), cloud.Receipt{Accepted: true, Mark: "CREATE_COMPLETE"}
+	writes := []pool.Write{
+		cloudtest.Resize(p, 6), d.Update(p, cloudtest.Settings{"size.max": "9"}),
+		cloudtest.Remove(p, false, d.Targets(ref)[0]), {Verb: pool.Upgrade}, {Verb: pool.Delete},
+	}
+	for _, w := range writes {
+		status := `"UPDATE_FAILED"`
+		if w.Verb == pool.Delete {
+			status = `"DELETE_FAILED"`
+		}
+		vendor.answer(ref.ID, http.StatusOK, func(body string) string {
+			return set("status", status)(set("status_reason", `"No valid host was found"`)(body))
+		})
+		if got := d.Check(ref, w, accepted); got.Phase != cloud.Failed || got.Kind != cloud.SoldOut || !strings.Contains(got.Detail, "No valid host") {
+			t.Errorf("%s is %+v", w.Verb, got)
+		}
+	}
+}
+
+func TestARemovalEndsOnASecondLookAtTheGroup(t *testing.T) {
+	vendor, site, d, ref := tamper(t)
+	w, reads := cloudtest.Remove(d.Get(ref), false, d.Targets(ref)[0]), 0
+	vendor.answer(ref.ID, http.StatusOK, func(body string) string {
+		if reads++; reads > 1 {
+			return set("node_count", "5")(body) // Heat has yet to hear of it
+		}
+		return body
+	})
+	site.WantUnsent(t, ref, w, cloud.Busy, "has just changed")
 }

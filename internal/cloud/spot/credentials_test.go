@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -31,14 +30,8 @@ func home(t *testing.T, account config.Account, vars variables, file string) clo
 	env.Getenv = func(name string) string { return expand(vars[name]) }
 	env.Account.CredentialsFile = expand(account.CredentialsFile)
 	for path, text := range map[string]string{"~/.spotinst/credentials": file, "~/other": "[default]\ntoken=other\naccount=act-9"} {
-		if text == "" {
-			continue
-		}
-		if err := os.MkdirAll(filepath.Dir(expand(path)), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(expand(path), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+		if text != "" {
+			cloudtest.WriteFile(t, expand(path), text)
 		}
 	}
 	return env

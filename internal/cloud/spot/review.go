@@ -44,7 +44,7 @@ func (a *adapter) Review(p pool.Pool, w pool.Write) ([]pool.Write, []pool.Note) 
 	default:
 		r.Add(pool.Refusal, "%s", cmp.Or(p.Caps.Refuse[w.Verb], unsupported(w.Verb).Error()))
 	}
-	if slices.ContainsFunc(r.Notes, func(note pool.Note) bool { return note.Level == pool.Refusal }) {
+	if pool.Refused(r.Notes) {
 		return nil, r.Notes
 	}
 	return append(writes, w), r.Notes

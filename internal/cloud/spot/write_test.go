@@ -277,3 +277,20 @@ func TestReviewWarnsAndRefuses(t *testing.T) {
 	_, err := f.sim.Adapter().Kubeconfig(t.Context(), f.web.Ref)
 	cloudtest.WantError(t, err, cloud.Unsupported, "gcloud")
 }
+
+func TestTwinsLeaveACreateUnsettled(t *testing.T) {
+	a := replying(t, map[string]string{"": envelope(cannedGroup, strings.Replace(cannedGroup, "sig-1", "sig-2", 1))})
+	_, err := a.Check(t.Context(), pool.Ref{ClusterID: pool.NoCluster, Name: "web"}, pool.Write{Verb: pool.Create}, cloud.Receipt{})
+	cloudtest.WantError(t, err, cloud.Invalid, "several groups are named web")
+}
+
+func TestAScaleOutNeedsNoListOfMachines(t *testing.T) {
+	f := start(t)
+	f.refuse("/status", sim.Forbidden)
+	w := cloudtest.Resize(f.web, 6)
+	w.Existing = f.web.Status.Existing
+	f.Send(f.web.Ref, w)
+	if got := f.stored("capacity.target").Int(); got != 6 {
+		t.Errorf("the target is %d", got)
+	}
+}

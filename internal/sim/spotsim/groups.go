@@ -175,5 +175,5 @@ func (s *Spot) importGKE(r *http.Request) response {
 	if query.Get("dryRun") != "true" {
 		s.AddPool(seed)
 	}
-	return items("importGke", template(seed, image))
+	return items("importGke", s.template(seed, image))
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -18,9 +20,9 @@ const (
 	version   = "v1.33.5-gke.1200"
 )
 
-// plainGroup takes a name, a minimum, a maximum, a target and a shutdown script.
-const plainGroup = `{"name":%s,"description":"Managed by Terraform",
-"capacity":{"minimum":%d,"maximum":%d,"target":%d,"unit":"instance"},
+// plainGroup takes a shutdown script. Words that start with @ are filled in for each group.
+const plainGroup = `{"name":"@name","description":"Managed by Terraform",
+"capacity":{"minimum":"@min","maximum":"@max","target":"@size","unit":"instance"},
 "strategy":{"preemptiblePercentage":80,"fallbackToOd":true,"drainingTimeout":120,"provisioningModel":"SPOT",
  "revertToPreemptible":{"performAt":"always"},"orientation":"balanced"},
 "compute":{"availabilityZones":["europe-west1-b","europe-west1-c","europe-west1-d"],
@@ -35,14 +37,14 @@ const plainGroup = `{"name":%s,"description":"Managed by Terraform",
   "startupScript":"export API_TOKEN=startup-` + sim.Marker + `","shutdownScript":"%s",
   "serviceAccount":"nodes@` + project + `.iam.gserviceaccount.com","resourcePolicies":["spread"]}}}`
 
-// gkeOverlay takes the boot image, a cluster's name and the autoscaler's switch.
+// gkeOverlay takes the boot image and the autoscaler's switch.
 const gkeOverlay = `{"compute":{"health":{"healthCheckType":"K8S_NODE","autoHealing":true,"gracePeriod":300,"unhealthyDuration":120},
  "launchSpecification":{"ipForwarding":true,
   "disks":[{"deviceName":"boot","boot":true,"autoDelete":true,"type":"PERSISTENT","mode":"READ_WRITE",
    "initializeParams":{"diskSizeGb":100,"diskType":"pd-balanced","sourceImage":"projects/gke-node-images/global/images/gke-1335-%s","provisionedIops":3000}}],
   "networkInterfaces":[{"network":"main","aliasIpRanges":[{"ipCidrRange":"/24","subnetworkRangeName":"pods"}],"stackType":"IPV4_ONLY"}],
   "metadata":[{"key":"kube-env","value":"KUBELET_KEY: kubelet-` + sim.Marker + `"},{"key":"user-data","value":"#cloud-config ` + sim.Marker + `"}]}},
-"thirdPartiesIntegration":{"gke":{"clusterIdentifier":%s,"location":"` + region + `","autoUpdate":false,
+"thirdPartiesIntegration":{"gke":{"clusterIdentifier":"@cluster","location":"` + region + `","autoUpdate":false,
  "autoScale":{"isEnabled":%t,"isAutoConfig":true,"cooldown":300,"down":{"evaluationPeriods":5}}}}}`
 
 // scalingOverlay is how a group outside GKE scales by itself.
@@ -66,7 +68,7 @@ func (s *Spot) AddPool(seed sim.PoolSeed) {
 	if seed.Max == 0 {
 		seed.Max = max(seed.Size, 100) // every group has bounds
 	}
-	document := template(seed, "cos")
+	document := s.template(seed, "cos")
 	stored, err := decode[settings](document)
 	if err != nil {
 		panic(err)
@@ -77,17 +79,35 @@ func (s *Spot) AddPool(seed sim.PoolSeed) {
 	s.noteFailure(g)
 }
 
-func template(seed sim.PoolSeed, image string) json.RawMessage {
+// layout is what decides a new group's settings, beside its names and numbers.
+type layout struct {
+	inGKE, autoscaled, gpu bool
+	image                  string
+}
+
+// template lays out each layout once, since merging is most of the cost of a large fleet.
+func (s *Spot) template(seed sim.PoolSeed, image string) json.RawMessage {
+	kind := layout{seed.Cluster != noCluster, seed.Autoscale, seed.GPU, image}
+	if s.layouts[kind] == "" {
+		s.layouts[kind] = string(kind.document())
+	}
+	return json.RawMessage(strings.NewReplacer(
+		`"@name"`, string(sim.Encode(seed.Name)), `"@cluster"`, string(sim.Encode(seed.Cluster)),
+		`"@min"`, strconv.Itoa(seed.Min), `"@max"`, strconv.Itoa(seed.Max), `"@size"`, strconv.Itoa(seed.Size),
+	).Replace(s.layouts[kind]))
+}
+
+func (kind layout) document() json.RawMessage {
 	// The marker is there both before and after decoding.
 	shutdown := sim.Marker + "AA" + base64.StdEncoding.EncodeToString([]byte("\nderegister --token "+sim.Marker))
-	document := fmt.Appendf(nil, plainGroup, sim.Encode(seed.Name), seed.Min, seed.Max, seed.Size, shutdown)
+	document := fmt.Appendf(nil, plainGroup, shutdown)
 	switch {
-	case seed.Cluster != noCluster:
-		document = merge(document, fmt.Appendf(nil, gkeOverlay, image, sim.Encode(seed.Cluster), seed.Autoscale))
-	case seed.Autoscale:
+	case kind.inGKE:
+		document = merge(document, fmt.Appendf(nil, gkeOverlay, kind.image, kind.autoscaled))
+	case kind.autoscaled:
 		document = merge(document, []byte(scalingOverlay))
 	}
-	if seed.GPU {
+	if kind.gpu {
 		document = merge(document, []byte(gpuOverlay))
 	}
 	return document

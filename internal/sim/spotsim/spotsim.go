@@ -45,6 +45,7 @@ type Spot struct {
 	groups   []*group // every group ever made, oldest first
 	byID     map[string]*group
 	byName   map[[2]string]*group
+	layouts  map[layout]string
 	owners   map[string]*group // by machine
 }
 
@@ -53,7 +54,7 @@ func New(world *sim.World) sim.Vendor {
 	s := &Spot{
 		RateWindow: time.Minute, Draining: "STOPPING", LaunchFailure: "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS",
 		world: world, routes: http.NewServeMux(), calls: map[string][]time.Time{}, clusters: map[string]sim.Kubernetes{},
-		byID: map[string]*group{}, byName: map[[2]string]*group{}, owners: map[string]*group{},
+		byID: map[string]*group{}, byName: map[[2]string]*group{}, owners: map[string]*group{}, layouts: map[layout]string{},
 	}
 	for pattern, serve := range map[string]handler{
 		"GET /gcp/gce/group":                      s.list,

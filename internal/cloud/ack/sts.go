@@ -3,10 +3,8 @@ package ack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -85,73 +83,4 @@ func (s sts) issue(ctx context.Context, c call, key accessKey) (accessKey, error
 		return accessKey{}, &refused
 	}
 	return reply.Credentials, err
-}
-
-// fromCommand runs a profile's process_command, which prints a profile. Its
-// output is never quoted, and its terminal is not ours.
-func fromCommand(p profile) keySource {
-	const patience, unstatedLife = time.Minute, 10 * time.Minute
-	return func(ctx context.Context) (accessKey, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		command := exec.CommandContext(ctx, "/bin/sh", "-c", p.Command)
-		command.WaitDelay = time.Second
-		output, err := command.Output()
-		if err != nil {
-			return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: process_command failed: %v", p.source(), err)
-		}
-		var printed struct {
-			profile
-			Expiration string `json:"expiration"`
-		}
-		if json.Unmarshal(output, &printed) != nil {
-			return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: process_command did not print a profile as JSON", p.source())
-		}
-		key := printed.key()
-		if key.Expires, err = time.Parse(time.RFC3339, printed.Expiration); err != nil {
-			key.Expires = time.Now().Add(unstatedLife)
-		}
-		return key, nil
-	}
-}
-
-// savedSignIn reads the key of a browser sign-in afresh, since the CLI renews it in the file.
-func (p profile) savedSignIn(context.Context) (accessKey, error) {
-	file, err := readProfiles(p.file.path)
-	if err != nil {
-		return accessKey{}, cloud.Errorf(cloud.Credentials, "cannot read the credentials: %v", err)
-	}
-	if p, err = file.find(p.Name); err != nil {
-		return accessKey{}, err
-	}
-	key := p.key()
-	if p.TokenExpires == 0 {
-		return key, nil
-	}
-	if key.Expires = time.Unix(p.TokenExpires, 0); key.Expires.Before(time.Now()) {
-		return accessKey{}, cloud.Errorf(cloud.Credentials, "%s: the sign-in has expired; renew it with aliyun sts GetCallerIdentity", p.source())
-	}
-	return key, nil
-}
-
-// fromURI gets keys from a service of the user's own, whose replies are never quoted.
-func fromURI(client *cloud.Client, source *url.URL) keySource {
-	return func(ctx context.Context) (key accessKey, err error) {
-		err = client.Read(ctx, func() error {
-			request, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil)
-			if err != nil {
-				return cloud.Unsendable(err)
-			}
-			reply, err := client.Do(request)
-			if err != nil || reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &key) == nil {
-				return err
-			}
-			kind := cloud.KindOfStatus(reply.Status)
-			if !kind.Transient() {
-				kind = cloud.Credentials
-			}
-			return cloud.Errorf(kind, "the credentials' URI at %s gave no key (HTTP %d)", source.Host, reply.Status)
-		})
-		return key, err
-	}
 }
