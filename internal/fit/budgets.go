@@ -19,12 +19,12 @@ func coverage(budgets []workload.Budget, pods []*workload.Pod) (covered []cover)
 	var running podIndex
 	for _, pod := range pods {
 		if pod.Live() && !pod.Starting {
-			running.add(resident{Pod: pod})
+			running.add(&resident{Pod: pod})
 		}
 	}
 	for _, budget := range budgets {
 		c := cover{Budget: budget}
-		running.each(term{selector: selectorOf(budget.Selector), namespaces: []string{budget.Namespace}}, func(r resident) {
+		running.each(term{selector: selectorOf(budget.Selector), namespaces: []string{budget.Namespace}}, func(r *resident) {
 			c.pods = append(c.pods, r.Pod)
 		})
 		if c.pods != nil {

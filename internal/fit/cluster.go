@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/workload"
@@ -21,7 +19,7 @@ type node struct {
 	leaving bool
 }
 
-// resident is a pod on a node.
+// resident is a pod, and the node that it is on; nil between two.
 type resident struct {
 	*workload.Pod
 	on *node
@@ -36,31 +34,31 @@ type cluster struct {
 	repellers map[ruleOwner][]*repeller
 	// repellersBy files them under a label that they demand, or else under the zero label.
 	repellersBy map[label][]*repeller
-	// twins is kept for the workloads that are being placed.
-	twins map[workloadID]*twins
+	// twins is kept for the controllers whose pods are being placed.
+	twins map[controller]*twins
 	// domains remembers the values that nodes have for a label.
 	domains map[string]map[string]int
 	// cursor is where the next search for a node begins.
 	cursor int
+	// work counts the nodes and pods that have been looked at. Unlike time, it is the same on every run.
+	work int
 }
-
-type label struct{ key, value string }
 
 type ruleOwner struct {
 	namespace string
 	rules     *workload.Rules
 }
 
-// repeller is one anti-affinity term, and the domains where pods that carry it live.
+// repeller is one anti-affinity term, and how many pods carry it in each domain.
 type repeller struct {
 	term
-	domains map[string]bool
+	domains map[string]int
 }
 
 func newCluster(volumes map[workload.Claim]*corev1.NodeSelector) *cluster {
 	return &cluster{
 		volumes: volumes, repellers: map[ruleOwner][]*repeller{}, repellersBy: map[label][]*repeller{},
-		twins: map[workloadID]*twins{}, domains: map[string]map[string]int{},
+		twins: map[controller]*twins{}, domains: map[string]map[string]int{},
 	}
 }
 
@@ -85,22 +83,45 @@ func (c *cluster) addNew(template pool.Node, daemons []*workload.Pod) *node {
 	}
 	c.nodes = append(c.nodes, n)
 	for _, daemon := range daemons {
-		c.settle(daemon, n)
+		c.settle(&resident{Pod: daemon}, n)
 	}
 	return n
 }
 
-func (c *cluster) settle(pod *workload.Pod, n *node) {
-	add(&n.used, pod)
-	n.ports = append(n.ports, rulesOf(pod).HostPorts...)
-	c.residents.add(resident{pod, n})
-	if t := c.twins[workloadOf(pod)]; t != nil {
-		t.onNode[n]++
-		t.inZone[n.Zone]++
+// settle takes in a pod that the cluster has not seen before.
+func (c *cluster) settle(r *resident, n *node) {
+	c.residents.add(r)
+	c.move(r, n)
+}
+
+// move puts a resident on another node, or on none.
+func (c *cluster) move(r *resident, to *node) {
+	if r.on != nil {
+		c.count(r, -1)
 	}
-	for _, r := range c.repellersOf(pod) {
-		if domain, ok := n.Labels[r.topologyKey]; ok {
-			r.domains[domain] = true
+	if r.on = to; to != nil {
+		c.count(r, +1)
+	}
+}
+
+// count adds a resident to all that its node bears, or takes it off.
+func (c *cluster) count(r *resident, sign int) {
+	n := r.on
+	add(&n.used, r.Pod, sign)
+	for _, port := range rulesOf(r.Pod).HostPorts {
+		if sign > 0 {
+			n.ports = append(n.ports, port)
+		} else {
+			i := slices.Index(n.ports, port)
+			n.ports = slices.Delete(n.ports, i, i+1)
+		}
+	}
+	if t := c.twins[controllerOf(r.Pod)]; t != nil {
+		t.count(n, sign)
+	}
+	for _, repeller := range c.repellersOf(r.Pod) {
+		if domain, ok := n.Labels[repeller.topologyKey]; ok {
+			repeller.domains[domain] += sign
 		}
 	}
 }
@@ -113,7 +134,7 @@ func (c *cluster) repellersOf(pod *workload.Pod) []*repeller {
 	owner := ruleOwner{pod.Namespace, pod.Rules}
 	if c.repellers[owner] == nil {
 		for _, t := range terms {
-			r := &repeller{affinityTerm(pod, t), map[string]bool{}}
+			r := &repeller{affinityTerm(pod, t), map[string]int{}}
 			var filed label
 			for demanded := range r.demands {
 				filed = demanded
@@ -145,94 +166,4 @@ func daemonsAmong(pods []workload.Pod, counts func(node string) bool) (most []*w
 		}
 	}
 	return most
-}
-
-// term picks pods by namespace and labels, and groups nodes into domains by one label.
-type term struct {
-	selector labels.Selector
-	// namespaces picks by name when inNamespace is nil, and in addition to it otherwise.
-	namespaces  []string
-	inNamespace labels.Selector
-	topologyKey string
-}
-
-func selectorOf(selector *metav1.LabelSelector) labels.Selector {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return parsed
-}
-
-func affinityTerm(pod *workload.Pod, t corev1.PodAffinityTerm) term {
-	parsed := term{selector: selectorOf(t.LabelSelector), namespaces: t.Namespaces, topologyKey: t.TopologyKey}
-	if t.NamespaceSelector != nil {
-		parsed.inNamespace = selectorOf(t.NamespaceSelector)
-	} else if len(t.Namespaces) == 0 {
-		parsed.namespaces = []string{pod.Namespace}
-	}
-	return parsed
-}
-
-// matches knows only one label of a namespace: its name.
-func (t term) matches(pod *workload.Pod) bool {
-	return (slices.Contains(t.namespaces, pod.Namespace) ||
-		t.inNamespace != nil && t.inNamespace.Matches(labels.Set{corev1.LabelMetadataName: pod.Namespace})) &&
-		t.selector.Matches(labels.Set(pod.Labels))
-}
-
-// demands yields the labels that every pod picked by the term has.
-func (t term) demands(yield func(label) bool) {
-	requirements, _ := t.selector.Requirements()
-	for _, requirement := range requirements {
-		if value, exact := t.selector.RequiresExactMatch(requirement.Key()); exact && !yield(label{requirement.Key(), value}) {
-			return
-		}
-	}
-}
-
-// podIndex finds the pods that a term picks, without a pass over all of them for each term.
-type podIndex struct {
-	all []resident
-	// byLabel is filled for a key when a term first asks for it.
-	byLabel map[string]map[string][]resident
-}
-
-func (x *podIndex) add(r resident) {
-	x.all = append(x.all, r)
-	for key, byValue := range x.byLabel {
-		if value, ok := r.Labels[key]; ok {
-			byValue[value] = append(byValue[value], r)
-		}
-	}
-}
-
-func (x *podIndex) labelled(key, value string) []resident {
-	if x.byLabel[key] == nil {
-		byValue := map[string][]resident{}
-		for _, r := range x.all {
-			if value, ok := r.Labels[key]; ok {
-				byValue[value] = append(byValue[value], r)
-			}
-		}
-		if x.byLabel == nil {
-			x.byLabel = map[string]map[string][]resident{}
-		}
-		x.byLabel[key] = byValue
-	}
-	return x.byLabel[key][value]
-}
-
-func (x *podIndex) each(t term, visit func(resident)) {
-	candidates := x.all
-	for demanded := range t.demands {
-		if fewer := x.labelled(demanded.key, demanded.value); len(fewer) < len(candidates) {
-			candidates = fewer
-		}
-	}
-	for _, r := range candidates {
-		if t.matches(r.Pod) {
-			visit(r)
-		}
-	}
 }

@@ -2,11 +2,7 @@ package fit
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/workload"
@@ -19,25 +15,42 @@ type scene struct {
 	// leaving has the nodes that still exist, by name; model is the first of them.
 	leaving map[string]bool
 	model   pool.Node
-	evicted []*workload.Pod
+	// moving is those of the evicted pods that will be replaced.
+	evicted, moving []*workload.Pod
 }
 
-// Drain previews emptying some nodes, while others, not yet real, arrive. If
-// ctx ends first the verdict is Unknown, and all that needs no placing is still there.
+// Drain previews emptying some nodes in no set order, while others, not yet real,
+// arrive. If ctx ends first the verdict is Unknown, and all that needs no placing is still there.
 func Drain(ctx context.Context, snap workload.Snapshot, leaving []pool.NodeRef, arriving []pool.Node) Preview {
-	s := newScene(snap, leaving, arriving)
-	movers := slices.DeleteFunc(slices.Clone(s.evicted), func(pod *workload.Pod) bool { return !pod.Moves() })
-	unplaced, tight, finished := s.typical(ctx, movers)
+	return newScene(snap, leaving, arriving).preview(ctx, leaving, (*rehearsal).anyOrder)
+}
 
-	preview := Preview{Verdict: Fits, Unmodelled: s.unmodelled(movers, unplaced), Cautions: s.cautions()}
-	switch {
-	case !finished:
-		preview.Verdict = Unknown
-	case len(unplaced) > 0:
+// OrderedDrain is Drain for nodes that are all emptied at once, by a drain that
+// will keep to the preview's Order. It looks for one if the pods may not fit without.
+func OrderedDrain(ctx context.Context, snap workload.Snapshot, leaving []pool.NodeRef) Preview {
+	return newScene(snap, leaving, nil).preview(ctx, leaving, (*rehearsal).bestOrder)
+}
+
+func (s *scene) preview(ctx context.Context, leaving []pool.NodeRef, rehearse func(*rehearsal, context.Context) forecast) Preview {
+	covered := coverage(s.Budgets, s.evicted)
+	preview := Preview{Verdict: Fits, Cautions: s.cautions(), OnlyReplica: s.onlyReplicas(covered)}
+	var expected forecast
+	if len(s.moving) > 0 {
+		if ctx.Err() == nil {
+			expected = rehearse(s.rehearsal(covered), ctx)
+		}
+		if ctx.Err() != nil {
+			preview.Verdict, expected = Unknown, forecast{}
+		}
+	}
+	unplaced := expected.typical()
+	if len(unplaced) > 0 {
 		preview.Verdict = TooFull
 	}
-	if tight {
-		preview.Unmodelled = append(preview.Unmodelled, "the order in which pods are scheduled (room is tight: all fit in some orders, and not in others)")
+	preview.Unmodelled = s.unmodelled(expected)
+	preview.Budgets, preview.Blocked = budgetFindings(covered, unplaced)
+	for _, m := range expected.order {
+		preview.Order = append(preview.Order, m.PodRef)
 	}
 
 	position := map[string]int{}
@@ -59,9 +72,6 @@ func Drain(ctx context.Context, snap workload.Snapshot, leaving []pool.NodeRef, 
 			preview.LocalData = append(preview.LocalData, pod.PodRef)
 		}
 	}
-	covered := coverage(s.Budgets, s.evicted)
-	preview.Budgets, preview.Blocked = budgetFindings(covered, unplaced)
-	preview.OnlyReplica = s.onlyReplicas(covered)
 	return preview
 }
 
@@ -77,30 +87,41 @@ func newScene(snap workload.Snapshot, leaving []pool.NodeRef, arriving []pool.No
 		}
 	}
 	for i := range snap.Pods {
-		if pod := &snap.Pods[i]; s.evicts(pod) {
+		if pod := &snap.Pods[i]; s.leaving[pod.Node] && pod.Evictable() {
 			s.evicted = append(s.evicted, pod)
+			if pod.Moves() {
+				s.moving = append(s.moving, pod)
+			}
 		}
 	}
 	return s
 }
 
-func (s *scene) evicts(pod *workload.Pod) bool { return s.leaving[pod.Node] && pod.Evictable() }
-
-// cluster is how things stand once the evicted pods, and those already stopping, have gone.
-func (s *scene) cluster(movers []*workload.Pod) *cluster {
-	c := newCluster(s.Volumes)
-	for _, pod := range movers {
-		c.twins[workloadOf(pod)] = &twins{onNode: map[*node]int{}, inZone: map[string]int{}}
+// cluster is how things stand, but for the pods that are stopping or will not be replaced.
+func (s *scene) cluster() (c *cluster, movers []mover) {
+	c = newCluster(s.Volumes)
+	for _, pod := range s.moving {
+		if c.twins[controllerOf(pod)] == nil {
+			c.twins[controllerOf(pod)] = twinsOf(pod)
+		}
 	}
-	c.residents.all = make([]resident, 0, len(s.Pods))
 	byName := make(map[string]*node, len(s.Nodes))
 	for _, n := range s.Nodes {
 		byName[n.Name] = &node{Node: n, leaving: s.leaving[n.Name]}
 		c.nodes = append(c.nodes, byName[n.Name])
 	}
+	residents := make([]resident, len(s.Pods))
+	c.residents.all = make([]*resident, 0, len(s.Pods))
 	for i := range s.Pods {
-		if pod := &s.Pods[i]; byName[pod.Node] != nil && pod.Live() && !s.evicts(pod) {
-			c.settle(pod, byName[pod.Node])
+		pod, r := &s.Pods[i], &residents[i]
+		n := byName[pod.Node]
+		if n == nil || !pod.Live() || n.leaving && pod.Bare() {
+			continue
+		}
+		r.Pod = pod
+		c.settle(r, n)
+		if n.leaving && pod.Moves() {
+			movers = append(movers, mover{r, n})
 		}
 	}
 	if len(s.arriving) > 0 {
@@ -112,110 +133,5 @@ func (s *scene) cluster(movers []*workload.Pod) *cluster {
 			c.addNew(template, daemons)
 		}
 	}
-	return c
-}
-
-func (s *scene) cautions() (cautions []Finding) {
-	for _, n := range s.Nodes {
-		if !s.leaving[n.Name] {
-			continue
-		}
-		if n.Held {
-			cautions = append(cautions, Finding{n.Name, "is marked for autoscalers to keep"})
-		}
-		for _, taint := range n.Taints {
-			if slices.Contains(drainTaints, taint.Key) {
-				cautions = append(cautions, Finding{n.Name, "is already being drained by an autoscaler (" + taint.Key + ")"})
-			}
-		}
-		if n.Dead && slices.ContainsFunc(s.evicted, func(pod *workload.Pod) bool { return pod.Node == n.Name }) {
-			cautions = append(cautions, Finding{n.Name, "has a kubelet that no longer reports: its pods will never finish stopping"})
-		}
-	}
-	for _, pod := range s.evicted {
-		if pod.Keep != "" && pod.Live() {
-			cautions = append(cautions, Finding{pod.String(), "asks not to be evicted (" + pod.Keep + ")"})
-		}
-		if pod.Moves() && tolerationOf(rulesOf(pod), cordon) != nil {
-			cautions = append(cautions, Finding{pod.String(), "tolerates the cordon, so its replacement may come back"})
-		}
-	}
-	return cautions
-}
-
-func (s *scene) unmodelled(movers []*workload.Pod, unplaced outcome) []string {
-	found := map[string]bool{}
-	note := func(applies bool, what string) {
-		if applies {
-			found[what] = true
-		}
-	}
-	var lowest int32
-	for i := range s.Pods {
-		if i == 0 || s.Pods[i].Priority < lowest {
-			lowest = s.Pods[i].Priority
-		}
-	}
-	note(s.BudgetsUnread && len(s.evicted) > 0, "disruption budgets (they may not be listed)")
-	note(slices.ContainsFunc(s.arriving, func(n pool.Node) bool { return !sizeKnown(n) }), "the new nodes' size (taken to be the old ones')")
-	for _, pod := range movers {
-		rules := rulesOf(pod)
-		note(len(pod.Claims) > 0 && s.VolumesUnread, "volume zones (volumes may not be listed)")
-		note(len(pod.Claims) > 0, "limits on volumes per node")
-		note(rules.Devices, "dynamic resource claims")
-		note(unplaced[pod] != "" && pod.Priority > lowest, "preemption of pods with a lower priority")
-		note(slices.ContainsFunc(rules.Affinity, needsNamespaceLabels) || slices.ContainsFunc(rules.AntiAffinity, needsNamespaceLabels),
-			"namespace selectors in pod affinity")
-		if rules.Scheduler != "" {
-			found["scheduler "+rules.Scheduler] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(found))
-}
-
-func needsNamespaceLabels(t corev1.PodAffinityTerm) bool {
-	return t.NamespaceSelector != nil && !selectorOf(t.NamespaceSelector).Empty()
-}
-
-// onlyReplicas names the workloads whose ready pods would all be evicted, with no budget to make them take turns.
-func (s *scene) onlyReplicas(covered []cover) []string {
-	paced := map[*workload.Pod]bool{}
-	for _, c := range covered {
-		for _, pod := range c.pods {
-			paced[pod] = paced[pod] || c.Needed > 0
-		}
-	}
-	serving := func(pod *workload.Pod) bool { return pod.Moves() && pod.Ready && !strings.HasPrefix(pod.Owner, "Job/") }
-	exposed := map[workloadID]bool{}
-	for _, pod := range s.evicted {
-		if serving(pod) {
-			id := workloadOf(pod)
-			_, second := exposed[id]
-			exposed[id] = !second || !paced[pod]
-		}
-	}
-	for i := range s.Pods {
-		if pod := &s.Pods[i]; serving(pod) && !s.leaving[pod.Node] {
-			delete(exposed, workloadOf(pod))
-		}
-	}
-	var names []string
-	for id, down := range exposed {
-		if down {
-			names = append(names, id.namespace+"/"+id.name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-type workloadID struct{ namespace, kind, name string }
-
-// workloadOf counts all the ReplicaSets of one Deployment as one.
-func workloadOf(pod *workload.Pod) workloadID {
-	kind, name, _ := strings.Cut(pod.Owner, "/")
-	if hash := pod.Labels["pod-template-hash"]; hash != "" && strings.HasSuffix(name, hash) {
-		name = strings.TrimSuffix(name[:len(name)-len(hash)], "-")
-	}
-	return workloadID{pod.Namespace, kind, name}
+	return c, movers
 }

@@ -16,14 +16,27 @@ import (
 
 // filter is the scheduler's hard rules for one pod, and for its identical replicas.
 type filter struct {
-	pod      *workload.Pod
-	rules    *workload.Rules
-	affinity *nodeaffinity.LazyErrorNodeSelector
-	volumes  []*nodeaffinity.LazyErrorNodeSelector
+	nodeChoice
+	pod     *workload.Pod
+	volumes []*nodeaffinity.LazyErrorNodeSelector
 	// repellers are other pods' terms against this one.
 	repellers  []*repeller
 	near, away []*tally
 	spreads    []*spread
+}
+
+// nodeChoice is a pod's rules, ready to be asked about a node's labels.
+type nodeChoice struct {
+	rules    *workload.Rules
+	affinity *nodeaffinity.LazyErrorNodeSelector
+}
+
+func nodeChoiceOf(pod *workload.Pod) nodeChoice {
+	choice := nodeChoice{rules: rulesOf(pod)}
+	if choice.rules.NodeAffinity != nil {
+		choice.affinity = nodeaffinity.NewLazyErrorNodeSelector(choice.rules.NodeAffinity)
+	}
+	return choice
 }
 
 // tally counts the pods that a term picks, by domain.
@@ -41,16 +54,20 @@ type spread struct {
 	self, least int
 }
 
-func (c *cluster) filterFor(pod *workload.Pod) *filter {
-	f := &filter{pod: pod, rules: rulesOf(pod), repellers: c.repellersAgainst(pod)}
-	if f.rules.NodeAffinity != nil {
-		f.affinity = nodeaffinity.NewLazyErrorNodeSelector(f.rules.NodeAffinity)
-	}
+// uncounted is a pod's filter without the rules that are about other pods.
+func (c *cluster) uncounted(pod *workload.Pod) *filter {
+	f := &filter{nodeChoice: nodeChoiceOf(pod), pod: pod}
 	for _, claim := range pod.Claims {
 		if reach := c.volumes[workload.Claim{Namespace: pod.Namespace, Name: claim}]; reach != nil {
 			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
 		}
 	}
+	return f
+}
+
+func (c *cluster) filterFor(pod *workload.Pod) *filter {
+	f := c.uncounted(pod)
+	f.repellers = c.repellersAgainst(pod)
 	for _, t := range f.rules.Affinity {
 		f.near = append(f.near, c.tallyOf(affinityTerm(pod, t)))
 	}
@@ -73,11 +90,14 @@ func (f *filter) serves(pod *workload.Pod) bool {
 
 func (c *cluster) tallyOf(t term) *tally {
 	counted := &tally{t, map[string]int{}}
-	c.residents.each(t, counted.count)
+	c.work += c.residents.each(t, counted.count)
 	return counted
 }
 
-func (t *tally) count(r resident) {
+func (t *tally) count(r *resident) {
+	if r.on == nil {
+		return
+	}
 	if domain, ok := r.on.Labels[t.topologyKey]; ok {
 		t.counts[domain]++
 	}
@@ -107,6 +127,7 @@ func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint
 	if known := c.domains[s.topologyKey]; everyNode && known != nil {
 		s.counts = maps.Clone(known)
 	} else {
+		c.work += len(c.nodes)
 		for _, n := range c.nodes {
 			if domain, ok := n.Labels[s.topologyKey]; ok && s.takesPart(n) {
 				s.counts[domain] = 0
@@ -116,7 +137,7 @@ func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint
 			c.domains[s.topologyKey] = maps.Clone(s.counts)
 		}
 	}
-	c.residents.each(s.term, s.count)
+	c.work += len(s.counts) + c.residents.each(s.term, s.count)
 	if s.matches(f.pod) {
 		s.self = 1
 	}
@@ -124,8 +145,8 @@ func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint
 	return s
 }
 
-func (s *spread) count(r resident) {
-	if s.takesPart(r.on) {
+func (s *spread) count(r *resident) {
+	if r.on != nil && s.takesPart(r.on) {
 		s.tally.count(r)
 	}
 }
@@ -140,17 +161,17 @@ func (s *spread) findLeast() {
 	}
 }
 
-// place settles a pod that the filter serves, and keeps the filter's counts true.
-func (c *cluster) place(f *filter, pod *workload.Pod, n *node) {
-	c.settle(pod, n)
+// place moves a pod that the filter serves, and keeps the filter's counts true.
+func (c *cluster) place(f *filter, r *resident, n *node) {
+	c.move(r, n)
 	for _, t := range slices.Concat(f.near, f.away) {
-		if t.matches(pod) {
-			t.count(resident{pod, n})
+		if t.matches(r.Pod) {
+			t.count(r)
 		}
 	}
 	for _, s := range f.spreads {
 		if s.self == 1 {
-			s.count(resident{pod, n})
+			s.count(r)
 			s.findLeast()
 		}
 	}
@@ -188,13 +209,13 @@ func (f *filter) unsuited(n *node) string {
 	return ""
 }
 
-func (f *filter) selects(n *node) bool {
-	for key, want := range f.rules.NodeSelector {
+func (c nodeChoice) selects(n *node) bool {
+	for key, want := range c.rules.NodeSelector {
 		if value, ok := n.Labels[key]; !ok || value != want {
 			return false
 		}
 	}
-	return f.affinity == nil || matchesNode(f.affinity, n)
+	return c.affinity == nil || matchesNode(c.affinity, n)
 }
 
 func matchesNode(selector *nodeaffinity.LazyErrorNodeSelector, n *node) bool {
@@ -215,7 +236,7 @@ func (f *filter) neighbours(n *node) string {
 		}
 	}
 	for _, r := range f.repellers {
-		if domain, ok := n.Labels[r.topologyKey]; ok && r.domains[domain] {
+		if domain, ok := n.Labels[r.topologyKey]; ok && r.domains[domain] > 0 {
 			return "barred by pod anti-affinity"
 		}
 	}

@@ -221,13 +221,6 @@ func TestArrivingNodes(t *testing.T) {
 	}
 }
 
-func TestATightFitIsSaidToBe(t *testing.T) {
-	snap := workload.Snapshot{Nodes: nodes("a1", "b1", "b2"), Pods: []workload.Pod{pod("big-1", "a1", 3500), pod("small-1", "a1", 1000), pod("small-2", "a1", 1000)}}
-	if got := fit.Drain(t.Context(), snap, a1, nil); !strings.Contains(fmt.Sprint(got.Unmodelled), "room is tight") {
-		t.Errorf("preview = %+v", got)
-	}
-}
-
 func TestVictims(t *testing.T) {
 	snap := workload.Snapshot{
 		Nodes:   nodes("a1", "a2", "a3", "a4", "b1", "b2", "b3", "c1", "c2"),

@@ -18,7 +18,7 @@ func Pending(pods []workload.Pod, template pool.Node) (demand Demand) {
 	empty := newCluster(nil).addNew(template, daemons)
 	empty.Labels[corev1.LabelHostname] = "unused" // or it would pass for the first new node
 	waiting := waitingAmong(pods)
-	largestFirst(waiting, template.Allocatable)
+	slices.SortStableFunc(waiting, largestFirst(template.Allocatable))
 
 	c := newCluster(nil)
 	for _, pod := range waiting {
@@ -43,7 +43,9 @@ func Pending(pods []workload.Pod, template pool.Node) (demand Demand) {
 		if first == len(c.nodes) {
 			c.addNew(template, daemons)
 		}
-		c.place(f, pod, c.nodes[first])
+		r := &resident{Pod: pod}
+		c.residents.add(r)
+		c.place(f, r, c.nodes[first])
 	}
 	demand.Nodes = len(c.nodes)
 	return demand

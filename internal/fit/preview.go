@@ -11,6 +11,9 @@ import (
 type Preview struct {
 	Verdict Verdict       `json:"verdict"`
 	Nodes   []NodePreview `json:"nodes"`
+	// Order is set when room is so tight that the verdict depends on it: these pods
+	// go first, one by one, each once the last one's replacement has been scheduled.
+	Order []workload.PodRef `json:"order,omitempty"`
 	// Budgets are those that would slow or block the drain.
 	Budgets []Finding `json:"budgets,omitempty"`
 	// Blocked is set when a budget allows nothing, so the drain cannot end as things are.

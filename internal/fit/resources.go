@@ -14,22 +14,23 @@ func Requested(pods []workload.Pod) map[string]pool.Resources {
 	for i := range pods {
 		if pod := &pods[i]; pod.Node != "" && !pod.Finished {
 			sum := byNode[pod.Node]
-			add(&sum, pod)
+			add(&sum, pod, +1)
 			byNode[pod.Node] = sum
 		}
 	}
 	return byNode
 }
 
-func add(sum *pool.Resources, pod *workload.Pod) {
-	sum.MilliCPU += pod.Requests.MilliCPU
-	sum.Memory += pod.Requests.Memory
-	sum.Pods++
+func add(sum *pool.Resources, pod *workload.Pod, sign int) {
+	times := int64(sign)
+	sum.MilliCPU += times * pod.Requests.MilliCPU
+	sum.Memory += times * pod.Requests.Memory
+	sum.Pods += times
 	for name, amount := range pod.Requests.Other {
 		if sum.Other == nil {
 			sum.Other = map[string]int64{}
 		}
-		sum.Other[name] += amount
+		sum.Other[name] += times * amount
 	}
 }
 

@@ -13,88 +13,82 @@ import (
 	"example.com/poolctl/internal/workload"
 )
 
-const (
-	fewestTrials, mostTrials = 3, 31
-	// trialWork is how many pods all trials together may pass over, between those limits.
-	trialWork = 60_000
-)
-
 // outcome says, for each pod that found no node, why.
 type outcome map[*workload.Pod]string
 
-// typical places the pods several times, in different orders, since the order
-// decides a close case and cannot be foreseen. It returns the middle outcome,
-// and whether some orders fit and others don't. It reports false if ctx ended first.
-func (s *scene) typical(ctx context.Context, movers []*workload.Pod) (middle outcome, tight, finished bool) {
-	var workloads [][]*workload.Pod
-	position := map[workloadID]int{}
-	for _, pod := range movers {
-		i, ok := position[workloadOf(pod)]
-		if !ok {
-			i, workloads = len(workloads), append(workloads, nil)
-			position[workloadOf(pod)] = i
-		}
-		workloads[i] = append(workloads[i], pod)
-	}
-	if len(workloads) == 0 {
-		return nil, false, true
-	}
-
-	random := rand.New(rand.NewPCG(1, 1)) // the same cluster always gets the same preview
-	outcomes := make([]outcome, min(max(trialWork/len(s.Pods), fewestTrials), mostTrials))
-	for i := range outcomes {
-		random.Shuffle(len(workloads), func(a, b int) { workloads[a], workloads[b] = workloads[b], workloads[a] })
-		c := s.cluster(movers)
-		c.cursor = random.IntN(len(c.nodes))
-		if outcomes[i], finished = c.schedule(ctx, slices.Concat(workloads...)); !finished {
-			return nil, false, false
+// play evicts the pods of inTurn one by one, each once the last has been dealt
+// with, and then the others all at once. It leaves the cluster as it was.
+func (c *cluster) play(ctx context.Context, inTurn, atOnce []mover, random *rand.Rand) outcome {
+	var refused []mover
+	for _, m := range inTurn {
+		c.move(m.resident, nil)
+		if len(c.schedule(ctx, []mover{m}, random)) > 0 {
+			refused = append(refused, m)
 		}
 	}
-	slices.SortStableFunc(outcomes, func(a, b outcome) int { return len(a) - len(b) })
-	return outcomes[len(outcomes)/2], len(outcomes[0]) == 0 && len(outcomes[len(outcomes)-1]) > 0, true
+	for _, m := range atOnce {
+		c.move(m.resident, nil)
+	}
+	unplaced := c.schedule(ctx, append(refused, atOnce...), random)
+	for _, m := range slices.Concat(inTurn, atOnce) {
+		c.move(m.resident, m.home)
+	}
+	return unplaced
 }
 
-// schedule places pods in the order given, and says why for each that finds no node.
-// It reports false if ctx ended first.
-func (c *cluster) schedule(ctx context.Context, pods []*workload.Pod) (unplaced outcome, finished bool) {
-	for _, pod := range pods {
-		c.repellersOf(pod)
-	}
+// schedule places pods in the order given, and says why for each that finds no node. It gives up when ctx ends.
+func (c *cluster) schedule(ctx context.Context, pods []mover, random *rand.Rand) outcome {
 	for {
-		unplaced = outcome{}
 		var (
-			f       *filter
-			refusal string
+			unplaced = outcome{}
+			f        *filter
+			refusal  string
 			// hopeful pods were refused, but another pod's arrival may let them in.
 			hopeful bool
-			left    []*workload.Pod
+			left    []mover
 		)
-		for _, pod := range pods {
+		for _, m := range pods {
 			if ctx.Err() != nil {
-				return nil, false
+				return nil
 			}
-			if !f.serves(pod) {
-				f, refusal = c.filterFor(pod), ""
+			if !f.serves(m.Pod) {
+				f, refusal = c.filterFor(m.Pod), ""
 			}
 			if refusal == "" {
-				if n := c.best(f, c.twins[workloadOf(pod)]); n != nil {
-					c.place(f, pod, n)
+				if suitable := c.suitable(f); len(suitable) > 0 {
+					c.place(f, m.resident, best(suitable, m.Pod, c.twins[controllerOf(m.Pod)], random))
 					continue
 				}
 				refusal = c.explain(f)
 			}
-			unplaced[pod], left = refusal, append(left, pod)
+			unplaced[m.Pod], left = refusal, append(left, m)
 			hopeful = hopeful || len(f.near)+len(f.spreads) > 0
 		}
 		if !hopeful || len(left) == len(pods) {
-			return unplaced, true
+			return unplaced
 		}
 		pods = left
 	}
 }
 
+// suitable returns nodes that would take the filter's pod. In a large cluster
+// it stops at a sample, as the scheduler does, which keeps the work in step with the pods.
+func (c *cluster) suitable(f *filter) []*node {
+	const enough = 100
+	found := make([]*node, 0, min(enough, len(c.nodes)))
+	for i := 0; i < len(c.nodes) && len(found) < enough; i++ {
+		c.work++
+		c.cursor = (c.cursor + 1) % len(c.nodes)
+		if n := c.nodes[c.cursor]; !n.leaving && f.refusal(n) == "" {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
 // explain counts the nodes by their reason for refusing a pod, commonest first.
 func (c *cluster) explain(f *filter) string {
+	c.work += len(c.nodes)
 	counts := map[string]int{}
 	for _, n := range c.nodes {
 		if !n.leaving {
@@ -112,11 +106,11 @@ func (c *cluster) explain(f *filter) string {
 }
 
 // largestFirst orders pods as a packer would, with replicas side by side.
-func largestFirst(pods []*workload.Pod, nodeSize pool.Resources) {
-	slices.SortStableFunc(pods, func(a, b *workload.Pod) int {
+func largestFirst(nodeSize pool.Resources) func(a, b *workload.Pod) int {
+	return func(a, b *workload.Pod) int {
 		if order := cmp.Compare(share(&b.Requests, &nodeSize), share(&a.Requests, &nodeSize)); order != 0 {
 			return order
 		}
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Owner, b.Owner))
-	})
+	}
 }

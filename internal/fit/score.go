@@ -2,55 +2,104 @@ package fit
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strings"
+
+	"example.com/poolctl/internal/workload"
 )
 
-// enoughNodes is how many suitable nodes are compared for a pod. The scheduler
-// samples large clusters too, and it keeps the work in step with the pods.
-const enoughNodes = 100
+// The default scheduler marks a node out of 100 on each count, in whole numbers.
+// Rounding as it does makes the same nodes tie.
+const fullMarks = 100
 
-// twins counts one workload's pods.
+// best picks among suitable nodes as the default scheduler does: for room, for a
+// balance of CPU and memory, away from the pod's twins, and among equals by lot.
+func best(suitable []*node, pod *workload.Pod, t *twins, random *rand.Rand) (chosen *node) {
+	const spreadWeight = 2
+	spread := t.marks(suitable)
+	highest, equals := -1, 0
+	for i, n := range suitable {
+		marks := n.resourceMarks(pod) + spreadWeight*spread[i]
+		if marks > highest {
+			highest, equals = marks, 0
+		}
+		if marks == highest {
+			if equals++; random.IntN(equals) == 0 {
+				chosen = n
+			}
+		}
+	}
+	return chosen
+}
+
+// resourceMarks adds the marks for room and for balance that the node would get with the pod on it.
+func (n *node) resourceMarks(pod *workload.Pod) int {
+	allCPU, allMemory := max(n.Allocatable.MilliCPU, 1), max(n.Allocatable.Memory, 1)
+	cpu, memory := min(n.used.MilliCPU+pod.Requests.MilliCPU, allCPU), min(n.used.Memory+pod.Requests.Memory, allMemory)
+	room := ((allCPU-cpu)*fullMarks/allCPU + (allMemory-memory)*fullMarks/allMemory) / 2
+	if pod.Requests.MilliCPU == 0 && pod.Requests.Memory == 0 {
+		return int(room)
+	}
+	lopsided := math.Abs(float64(cpu)/float64(allCPU)-float64(memory)/float64(allMemory)) / 2
+	return int(room) + int((1-lopsided)*fullMarks)
+}
+
+type controller struct{ namespace, owner string }
+
+func controllerOf(pod *workload.Pod) controller { return controller{pod.Namespace, pod.Owner} }
+
+// twins counts one controller's pods, on the nodes that they select. It is nil
+// for pods that the scheduler's built-in spread leaves alone.
 type twins struct {
+	nodeChoice
 	onNode map[*node]int
 	inZone map[string]int
 }
 
-// best picks among the suitable nodes as the default scheduler's profile does:
-// for room, for a balance of CPU and memory, and away from the pod's twins.
-func (c *cluster) best(f *filter, t *twins) (best *node) {
-	suitable := make([]*node, 0, enoughNodes)
-	var zones []string
-	for i := 0; i < len(c.nodes) && len(suitable) < enoughNodes; i++ {
-		c.cursor = (c.cursor + 1) % len(c.nodes)
-		if n := c.nodes[c.cursor]; !n.leaving && f.refusal(n) == "" {
-			suitable = append(suitable, n)
-			if !slices.Contains(zones, n.Zone) {
-				zones = append(zones, n.Zone)
-			}
-		}
+func twinsOf(pod *workload.Pod) *twins {
+	if len(rulesOf(pod).Spread) > 0 || !replicated(pod) && !strings.HasPrefix(pod.Owner, "StatefulSet/") {
+		return nil
 	}
+	return &twins{nodeChoiceOf(pod), map[*node]int{}, map[string]int{}}
+}
 
-	// The scheduler's built-in spread allows a skew of 3 among nodes and 5 among
-	// zones, and applies to pods with no spread of their own.
-	const skews, spreadWeight = (3 - 1) + (5 - 1), 2
-	perNode, perZone := math.Log(float64(len(suitable)+2)), math.Log(float64(len(zones)+2))
-	crowding := func(n *node) float64 {
-		if len(f.spreads) > 0 {
-			return skews
+// replicated reports whether the pod is replaced as soon as it begins to stop.
+func replicated(pod *workload.Pod) bool {
+	return strings.HasPrefix(pod.Owner, "ReplicaSet/") || strings.HasPrefix(pod.Owner, "ReplicationController/")
+}
+
+func (t *twins) count(n *node, sign int) {
+	if t.selects(n) {
+		t.onNode[n] += sign
+		t.inZone[n.Zone] += sign
+	}
+}
+
+// marks rates nodes by how few twins are near, against the most crowded of them.
+func (t *twins) marks(nodes []*node) []int {
+	marks := make([]int, len(nodes))
+	if t == nil {
+		return marks
+	}
+	var zones []string
+	for _, n := range nodes {
+		if !slices.Contains(zones, n.Zone) {
+			zones = append(zones, n.Zone)
 		}
-		return math.Round(float64(t.onNode[n])*perNode + float64(t.inZone[n.Zone])*perZone + skews)
 	}
-	var worst float64
-	for _, n := range suitable {
-		worst = max(worst, crowding(n))
-	}
-	lowest := math.Inf(1)
-	for _, n := range suitable {
-		cpu := float64(n.used.MilliCPU+f.pod.Requests.MilliCPU) / float64(max(n.Allocatable.MilliCPU, 1))
-		memory := float64(n.used.Memory+f.pod.Requests.Memory) / float64(max(n.Allocatable.Memory, 1))
-		if cost := (cpu+memory)/2 + math.Abs(cpu-memory)/2 + spreadWeight*crowding(n)/worst; cost < lowest {
-			best, lowest = n, cost
+	const nodeSkew, zoneSkew = 3, 5
+	perNode, perZone := math.Log(float64(len(nodes)+2)), math.Log(float64(len(zones)+2))
+	for i, n := range nodes {
+		crowding := float64(t.onNode[n])*perNode + (nodeSkew - 1)
+		if n.Zone != "" {
+			crowding += float64(t.inZone[n.Zone])*perZone + (zoneSkew - 1)
 		}
+		marks[i] = int(math.Round(crowding))
 	}
-	return best
+	least, most := slices.Min(marks), slices.Max(marks)
+	for i, crowding := range marks {
+		marks[i] = fullMarks * (most + least - crowding) / most
+	}
+	return marks
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/workload"
@@ -56,9 +57,9 @@ func (w *budgetWatch) run(ctx context.Context) {
 			w.offer(budget)
 		}
 		if err == nil {
-			follow(ctx, w.client.budgetQuery(), version, func(changed *policyv1.PodDisruptionBudget, deleted bool) {
+			follow(ctx, w.client.budgetQuery(), version, func(changed *policyv1.PodDisruptionBudget, event watch.EventType) {
 				budget := reduceBudget(changed)
-				if deleted {
+				if event == watch.Deleted {
 					budget.Allowed = evictionsInFlight
 				}
 				w.offer(budget)

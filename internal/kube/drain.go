@@ -30,6 +30,9 @@ type DrainRequest struct {
 	Nodes []pool.NodeRef
 	// Parallel is how many nodes drain at once; zero means 10.
 	Parallel int
+	// Order is the preview's: pods to evict first, one by one. It spans the
+	// nodes, so it is ignored unless they all drain at once.
+	Order []workload.PodRef
 	// GracePeriod replaces each pod's own. Zero deletes at once.
 	GracePeriod *time.Duration
 	// MayLose lists the bare and emptyDir pods that the user has agreed to lose.
@@ -37,7 +40,8 @@ type DrainRequest struct {
 	// SkipDead is asked from time to time, and from several goroutines, whether
 	// to stop waiting for evicted pods whose kubelet is dead. Nil means no.
 	SkipDead func() bool
-	// Retry is the longest pause before something refused is tried again; zero means 5 s.
+	// Retry is the longest pause before something refused is tried again, and the
+	// longest wait for a replacement in Order; zero means 5 s.
 	Retry time.Duration
 }
 
@@ -64,7 +68,7 @@ func (c *Client) Drain(ctx context.Context, request DrainRequest, report func([]
 	if request.Parallel < 0 || request.Retry < 0 || request.GracePeriod != nil && *request.GracePeriod < 0 {
 		return errorf(cloud.Invalid, "a drain's parallelism, grace period and retry pause cannot be negative")
 	}
-	request.Retry = cmp.Or(request.Retry, defaultRetry)
+	request.Parallel, request.Retry = cmp.Or(request.Parallel, defaultParallel), cmp.Or(request.Retry, defaultRetry)
 	d := &drain{
 		DrainRequest: request,
 		client:       c,
@@ -84,8 +88,11 @@ func (c *Client) Drain(ctx context.Context, request DrainRequest, report func([]
 	}
 
 	err := forEach(ctx, nodes, sideBySide, (*nodeDrain).survey)
+	if err == nil && len(nodes) <= request.Parallel {
+		err = d.keepOrder(ctx, nodes)
+	}
 	if err == nil {
-		err = forEach(ctx, nodes, cmp.Or(request.Parallel, defaultParallel), (*nodeDrain).empty)
+		err = forEach(ctx, nodes, request.Parallel, (*nodeDrain).empty)
 	}
 	if err != nil && ctx.Err() != nil {
 		cause := context.Cause(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
@@ -154,10 +155,10 @@ func (n *nodeDrain) watchPods(ctx context.Context, version string) error {
 	}
 }
 
-func (n *nodeDrain) observe(pod *corev1.Pod, deleted bool) {
+func (n *nodeDrain) observe(pod *corev1.Pod, event watch.EventType) {
 	same := func(leaving *departure) bool { return leaving.UID == string(pod.UID) }
 	n.change(func() {
-		if deleted {
+		if event == watch.Deleted {
 			n.forget(same)
 		} else if i := slices.IndexFunc(n.leaving, same); i >= 0 && pod.DeletionTimestamp != nil {
 			n.leaving[i].evicted, n.leaving[i].finalizers = true, pod.Finalizers

@@ -81,6 +81,67 @@ func TestDrainEmptiesNodesInTurnAndReportsEachChange(t *testing.T) {
 	wantError(t, client.CheckEmpty(t.Context(), refs[0], false), cloud.Busy, "no longer cordoned")
 }
 
+func TestDrainKeepsToAnOrder(t *testing.T) {
+	cluster, client := simulate(t, "a", "b", "spare")
+	for i, node := range strings.Fields("a b a b a b a b") {
+		cluster.Add(kubesim.Workload{Name: fmt.Sprint("app", i), Node: node})
+	}
+	pods := must(client.PodsOn(t.Context(), []string{"a", "b"}))
+	slices.SortFunc(pods, func(x, y workload.Pod) int { return strings.Compare(y.Name, x.Name) })
+	request := kube.DrainRequest{Nodes: cordon(t, client, "a", "b"), Retry: time.Hour}
+	request.Order = []workload.PodRef{{Namespace: "default", Name: pods[7].Name, UID: "a predecessor"}}
+	for _, pod := range pods[:6] {
+		request.Order = append(request.Order, pod.PodRef)
+	}
+	check(t, client.Drain(patient(t), request, nil))
+	for i, eviction := range cluster.Evictions()[:6] {
+		if eviction.Pod != pods[i].String() {
+			t.Errorf("eviction %d took %s, want %s", i, eviction.Pod, pods[i])
+		}
+	}
+	if !cluster.Drained("a") || !cluster.Drained("b") {
+		t.Error("the pods outside the order were left")
+	}
+}
+
+// The first pod of the order is never replaced, so its turn lasts as long as the drain lets it.
+func TestATurnWaitsForTheReplacement(t *testing.T) {
+	start := func() (*kubesim.Cluster, *kube.Client, kube.DrainRequest) {
+		cluster, client := simulate(t, "a", "spare")
+		cluster.Add(kubesim.Workload{Kind: kubesim.Job, Name: "first", Node: "a"}, kubesim.Workload{Name: "second", Node: "a"})
+		pods := must(client.PodsOn(t.Context(), []string{"a"}))
+		return cluster, client, kube.DrainRequest{Nodes: cordon(t, client, "a"), Order: []workload.PodRef{pods[0].PodRef, pods[1].PodRef}}
+	}
+
+	cluster, client, request := start()
+	request.Retry = time.Hour
+	ctx, cancel := context.WithCancel(patient(t))
+	defer cancel()
+	err := client.Drain(ctx, request, whenWaiting("default/first", func(kube.NodeProgress) { cancel() }))
+	if !errors.Is(err, context.Canceled) || len(cluster.Evictions()) != 1 {
+		t.Errorf("error = %v, evictions = %+v; want a cancel after the first", err, cluster.Evictions())
+	}
+
+	cluster, client, request = start()
+	request.Retry = briskly
+	check(t, client.Drain(patient(t), request, nil))
+	if !cluster.Drained("a") {
+		t.Error("a late replacement stopped the drain")
+	}
+}
+
+func TestAnOrderStopsAtAnUncordonedNode(t *testing.T) {
+	cluster, client := simulate(t, "a", "spare")
+	cluster.Add(kubesim.Workload{Name: "web", Replicas: 2, Node: "a"})
+	pods := must(client.PodsOn(t.Context(), []string{"a"}))
+	request := kube.DrainRequest{Nodes: cordon(t, client, "a"), Order: []workload.PodRef{pods[0].PodRef, pods[1].PodRef}, Retry: time.Hour}
+	err := client.Drain(patient(t), request, afterStart(func() { cluster.Cordon("a", false) }))
+	wantError(t, err, cloud.Busy, "no longer cordoned")
+	if evictions := cluster.Evictions(); len(evictions) != 1 {
+		t.Errorf("evictions = %+v, want only the first", evictions)
+	}
+}
+
 func TestDrainLosesOnlyWhatWasAgreed(t *testing.T) {
 	cluster, client := simulate(t, "a", "b", "spare")
 	cluster.Add(kubesim.Workload{Name: "web", Node: "a"}, kubesim.Workload{Kind: kubesim.Bare, Name: "debug", Node: "b"}, kubesim.Workload{Name: "cache", EmptyDir: true, Node: "b"})

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,95 +23,91 @@ import (
 )
 
 const (
-	layoutNodes = 6
+	layouts, mustAgree = 50, 48
+	layoutNodes        = 6
 	// lanes is how many layouts run at once, each confined to its own nodes.
 	lanes = 10
 )
 
 var layoutZones = []string{"a", "b", "c"}
 
-const layouts = 50
-
-// mix is a family of layouts. docs/drains.md describes both, and gives their figures.
-type mix struct {
-	// leastFill and mostFill bound the share of the cluster that is requested.
-	leastFill, mostFill float64
-	// split divides each pod's requests; a workload under no rule gets as many times the pods.
-	split int
-}
-
+// TestLabPreviewAgreesWithTheScheduler is described, with its figures, in docs/drains.md.
 func TestLabPreviewAgreesWithTheScheduler(t *testing.T) {
-	const mustAgree = 48
-	if agreed, _ := compareWithScheduler(t, mix{0.2, 0.95, 2}); agreed < mustAgree {
-		t.Errorf("want at least %d to agree", mustAgree)
-	}
-}
-
-// Among large pods the scheduler's own verdict often depends on the order in
-// which they reach it. No estimate can always agree there, but it can say so.
-func TestLabPreviewOwnsUpToCloseCalls(t *testing.T) {
-	const mayMissUnwarned = 2
-	if _, unwarned := compareWithScheduler(t, mix{0.3, 0.75, 1}); unwarned > mayMissUnwarned {
-		t.Errorf("want at most %d disagreements without a warning", mayMissUnwarned)
-	}
-}
-
-func compareWithScheduler(t *testing.T, m mix) (agreed, unwarned int) {
 	lab, client := openLab(t)
 	for i := range lanes * layoutNodes {
 		lab.Join(layoutMachine(i/layoutNodes, i%layoutNodes))
 	}
 	lab.AwaitNodes()
 
-	var tooFull, closeCalls int
+	var agreed, tooFull, ordered, closeCalls int
 	for first := 0; first < layouts; first += lanes {
-		var workloads []kubelab.Workload
-		var leaving [lanes][]string
-		for lane := range lanes {
-			random := rand.New(rand.NewPCG(uint64(first+lane), 0))
-			workloads = append(workloads, m.workloads(random, first+lane)...)
-			for _, i := range random.Perm(layoutNodes)[:1+random.IntN(2)] {
-				leaving[lane] = append(leaving[lane], layoutMachine(lane, i).NodeName)
-			}
-		}
-		lab.Add(workloads...)
-		count := dropUnscheduled(t, lab)
-
-		refs := cordon(t, client, slices.Concat(leaving[:]...)...)
-		snap := must(client.Snapshot(t.Context()))
-		check(t, client.Drain(patient(t), kube.DrainRequest{Nodes: refs, Parallel: len(refs)}, nil))
-		stranded := strandedPods(lab, count)
-		for lane := range lanes {
-			own := slices.DeleteFunc(slices.Clone(refs), func(ref pool.NodeRef) bool { return !slices.Contains(leaving[lane], ref.Name) })
-			preview, verdict := fit.Drain(t.Context(), snap, own, nil), fit.Fits
+		previews, stranded := drainLayouts(t, lab, client, first)
+		for lane, preview := range previews {
+			verdict := fit.Fits
 			if slices.ContainsFunc(stranded, func(pod corev1.Pod) bool { return pod.Spec.NodeSelector["lane"] == fmt.Sprint(lane) }) {
 				verdict = fit.TooFull
 				tooFull++
 			}
-			warned := slices.ContainsFunc(preview.Unmodelled, func(text string) bool { return strings.Contains(text, "room is tight") })
-			if warned {
+			if preview.Order != nil {
+				ordered++
+			}
+			if slices.ContainsFunc(preview.Unmodelled, func(text string) bool { return strings.Contains(text, "room is tight") }) {
 				closeCalls++
 			}
 			if verdict == preview.Verdict {
 				agreed++
-				continue
+			} else {
+				t.Logf("seed %d: the preview said %q, the scheduler %q; order: %v; unmodelled: %v", first+lane, preview.Verdict, verdict, preview.Order, preview.Unmodelled)
 			}
-			if !warned {
-				unwarned++
-			}
-			t.Logf("seed %d: the preview said %q, the scheduler %q; unmodelled: %v", first+lane, preview.Verdict, verdict, preview.Unmodelled)
-		}
-
-		lab.Clear()
-		for _, ref := range refs {
-			check(t, client.SetCordon(t.Context(), ref, false))
 		}
 	}
-	t.Logf("agreed on %d of %d layouts; %d were too full, %d called close, and %d missed without that warning", agreed, layouts, tooFull, closeCalls, unwarned)
+	t.Logf("agreed on %d of %d layouts; %d were too full, %d drained in order, and %d called close", agreed, layouts, tooFull, ordered, closeCalls)
+	if agreed < mustAgree {
+		t.Errorf("want at least %d to agree", mustAgree)
+	}
 	if tooFull < layouts*3/10 || tooFull > layouts*7/10 {
 		t.Error("want about half of the layouts to be too full")
 	}
-	return agreed, unwarned
+}
+
+// drainLayouts fills each lane from its seed, previews a drain there, and runs
+// it. It returns the previews, and the replacements that found no node.
+func drainLayouts(t *testing.T, lab *kubelab.Lab, client *kube.Client, firstSeed int) (previews [lanes]fit.Preview, stranded []corev1.Pod) {
+	var workloads []kubelab.Workload
+	var leaving [lanes][]pool.NodeRef
+	var names [lanes][]string
+	for lane := range lanes {
+		random := rand.New(rand.NewPCG(uint64(firstSeed+lane), 0))
+		workloads = append(workloads, layoutWorkloads(random, firstSeed+lane)...)
+		for _, i := range random.Perm(layoutNodes)[:1+random.IntN(2)] {
+			names[lane] = append(names[lane], layoutMachine(lane, i).NodeName)
+		}
+	}
+	lab.Add(workloads...)
+	count := dropUnscheduled(t, lab)
+	for lane := range lanes {
+		leaving[lane] = cordon(t, client, names[lane]...)
+	}
+
+	snap := must(client.Snapshot(t.Context()))
+	var drains errgroup.Group
+	for lane := range lanes {
+		previews[lane] = fit.OrderedDrain(t.Context(), snap, leaving[lane])
+	}
+	for lane, preview := range previews {
+		// However slow the machine, no replacement is late.
+		drains.Go(func() error {
+			return client.Drain(patient(t), kube.DrainRequest{Nodes: leaving[lane], Order: preview.Order, Retry: time.Hour}, nil)
+		})
+	}
+	check(t, drains.Wait())
+	stranded = strandedPods(lab, count)
+
+	lab.Clear()
+	for _, ref := range slices.Concat(leaving[:]...) {
+		check(t, client.SetCordon(t.Context(), ref, false))
+	}
+	return previews, stranded
 }
 
 func layoutMachine(lane, i int) sim.Machine {
@@ -127,9 +124,10 @@ func layoutMachine(lane, i int) sim.Machine {
 	return machine
 }
 
-// workloads asks for a share of the cluster's CPU or memory, half of them under some rule.
-func (m mix) workloads(random *rand.Rand, seed int) (workloads []kubelab.Workload) {
-	fill := m.leastFill + (m.mostFill-m.leastFill)*random.Float64()
+// layoutWorkloads asks for 30 to 75% of the cluster's CPU or memory, half of them under some rule.
+func layoutWorkloads(random *rand.Rand, seed int) (workloads []kubelab.Workload) {
+	const leastFill, mostFill = 0.3, 0.75
+	fill := leastFill + (mostFill-leastFill)*random.Float64()
 	var cpu, memory float64
 	for max(cpu/kubelab.NodeMilliCPU, memory/kubelab.NodeMemoryMiB) < fill*layoutNodes {
 		w := kubelab.Workload{
@@ -139,10 +137,6 @@ func (m mix) workloads(random *rand.Rand, seed int) (workloads []kubelab.Workloa
 			Replicas:    1 + random.IntN(4), MilliCPU: 250 * (2 + random.Int64N(9)), MemoryMiB: 1024 * (1 + random.Int64N(10)),
 		}
 		rule, zone := random.IntN(2*kindsOfRule), layoutZones[random.IntN(len(layoutZones))]
-		w.MilliCPU, w.MemoryMiB = w.MilliCPU/int64(m.split), w.MemoryMiB/int64(m.split)
-		if rule >= kindsOfRule {
-			w.Replicas *= m.split
-		}
 		w.Edit = func(p *corev1.PodTemplateSpec) { addRule(p, rule, zone) }
 		cpu += float64(w.MilliCPU * int64(w.Replicas))
 		memory += float64(w.MemoryMiB * int64(w.Replicas))

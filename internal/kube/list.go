@@ -83,7 +83,7 @@ func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func([]T, 
 // follow reports a collection's changes since version until the watch ends,
 // and whether it lasted its time. After any other end the caller lists again,
 // which finds any lasting fault.
-func follow[T runtime.Object](ctx context.Context, q query, version string, changed func(object T, deleted bool)) (lasted bool) {
+func follow[T runtime.Object](ctx context.Context, q query, version string, changed func(object T, event watch.EventType)) (lasted bool) {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime)
 	defer cancel()
 	watcher, err := q.request().Param("watch", "true").Param("resourceVersion", version).MaxRetries(0).Watch(ctx)
@@ -96,7 +96,7 @@ func follow[T runtime.Object](ctx context.Context, q query, version string, chan
 		if !ok {
 			break
 		}
-		changed(object, event.Type == watch.Deleted)
+		changed(object, event.Type)
 	}
 	return errors.Is(ctx.Err(), context.DeadlineExceeded)
 }

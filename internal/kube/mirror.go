@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
 // Watching returns a context for a screen that reads the same things again and
@@ -88,13 +89,13 @@ func (s source[T, O]) read(ctx context.Context) ([]T, error) {
 // watch returns at the first fault, or once a whole watch has passed unread.
 func (m *mirror[T, O]) watch(ctx context.Context, version string) {
 	for renew := true; renew; {
-		lasted := follow(ctx, m.query, version, func(changed O, deleted bool) {
+		lasted := follow(ctx, m.query, version, func(changed O, event watch.EventType) {
 			version = changed.GetResourceVersion()
 			if !m.keep(changed) {
 				return
 			}
 			var item *T
-			if !deleted {
+			if event != watch.Deleted {
 				item = new(m.reduce(changed))
 			}
 			m.mu.Lock()

@@ -125,17 +125,22 @@ func rulesOf(spec *corev1.PodSpec, hostPorts []corev1.ContainerPort) *workload.R
 	for _, spread := range spec.TopologySpreadConstraints {
 		if spread.WhenUnsatisfiable == corev1.DoNotSchedule {
 			rules.Spread = append(rules.Spread, spread)
+		} else {
+			rules.Prefers = true
 		}
 	}
 	if affinity := spec.Affinity; affinity != nil {
 		if affinity.NodeAffinity != nil {
 			rules.NodeAffinity = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+			rules.Prefers = rules.Prefers || len(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 		}
 		if affinity.PodAffinity != nil {
 			rules.Affinity = affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+			rules.Prefers = rules.Prefers || len(affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 		}
 		if affinity.PodAntiAffinity != nil {
 			rules.AntiAffinity = affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+			rules.Prefers = rules.Prefers || len(affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 		}
 	}
 	return rules

@@ -76,6 +76,8 @@ type Rules struct {
 	HostPorts    []corev1.ContainerPort
 	// Scheduler is empty for the default one.
 	Scheduler string
+	// Prefers is set when the pod has preferences too.
+	Prefers bool
 	// Devices is set when the pod has dynamic resource claims.
 	Devices bool
 	// Gated is set while scheduling gates keep the pod from the scheduler.

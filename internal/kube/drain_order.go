@@ -1,0 +1,83 @@
+package kube
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"example.com/poolctl/internal/workload"
+)
+
+// keepOrder evicts the pods of Order one by one, each once the scheduler has dealt
+// with the last one's replacement. An order only betters the odds: a pod that cannot
+// go now loses its turn, and a replacement that is late ends the turns. The rounds
+// that follow take whatever is left, and report any fault.
+func (d *drain) keepOrder(ctx context.Context, nodes []*nodeDrain) error {
+	for _, ref := range d.Order {
+		pod, version, err := d.client.versionedPod(ctx, ref)
+		if err != nil {
+			break
+		}
+		if pod == nil || pod.DeletionTimestamp != nil {
+			continue
+		}
+		i := slices.IndexFunc(nodes, func(n *nodeDrain) bool { return n.ref.Name == pod.Spec.NodeName })
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if i < 0 || owner == nil {
+			continue
+		}
+		node, err := d.client.node(ctx, nodes[i].ref)
+		if node != nil && !node.Cordoned {
+			return uncordoned(nodes[i].ref)
+		}
+		if err != nil || node == nil || d.requestEviction(ctx, ref) != nil {
+			continue
+		}
+		d.update(i, func(p *NodeProgress) {
+			p.Started, p.Waiting = true, ref.String()+": room is tight, so its replacement is scheduled before the next pod goes"
+		})
+		scheduled := d.awaitReplacement(ctx, ref.Namespace, owner.UID, version)
+		d.update(i, func(p *NodeProgress) { p.Waiting = "" })
+		if !scheduled {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// versionedPod returns a pod, or nil if it is gone, and the version from which to watch its namespace.
+func (c *Client) versionedPod(ctx context.Context, ref workload.PodRef) (*corev1.Pod, string, error) {
+	q := c.podQuery(fields.OneTermEqualSelector("metadata.name", ref.Name).String())
+	q.namespace = ref.Namespace
+	pods, version, err := list(ctx, q, func(kept []corev1.Pod, page *corev1.PodList) []corev1.Pod { return append(kept, page.Items...) })
+	if len(pods) == 0 || string(pods[0].UID) != ref.UID {
+		return nil, version, err
+	}
+	return &pods[0], version, nil
+}
+
+// awaitReplacement reports whether, within Retry, a controller made a pod and the scheduler placed or refused it.
+func (d *drain) awaitReplacement(ctx context.Context, namespace string, controller types.UID, version string) (scheduled bool) {
+	ctx, stop := context.WithTimeout(ctx, d.Retry)
+	defer stop()
+	q := d.client.podQuery("")
+	q.namespace = namespace
+	replacements := map[types.UID]bool{}
+	follow(ctx, q, version, func(pod *corev1.Pod, event watch.EventType) {
+		if owner := metav1.GetControllerOfNoCopy(pod); event == watch.Added && owner != nil && owner.UID == controller {
+			replacements[pod.UID] = true
+		}
+		judged := pod.Spec.NodeName != "" ||
+			slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+		if replacements[pod.UID] && judged {
+			scheduled = true
+			stop()
+		}
+	})
+	return scheduled
+}
