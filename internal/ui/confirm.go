@@ -117,12 +117,13 @@ func (c *confirm) typing() *input {
 }
 
 func (c *confirm) actions() actions {
-	cancel := action{label: "cancel", run: func() { c.close(c) }}
+	back := func() { c.close(c) }
+	cancel := actions{cmdBack: {label: "cancel", run: back}, cmdDecline: {run: back}}
 	switch {
 	case c.starting():
 		return c.startingActions()
 	case c.plan == nil:
-		return actions{cmdBack: cancel, cmdDecline: cancel}
+		return cancel
 	case c.plan.Empty():
 		return c.scroll.moves()
 	}
@@ -139,7 +140,7 @@ func (c *confirm) actions() actions {
 			}
 		}
 	})
-	return offered.with(actions{cmdBack: cancel, cmdDecline: cancel})
+	return offered.with(cancel)
 }
 
 func (c *confirm) drains() bool {

@@ -67,20 +67,22 @@ func (d *dialog) draw(width, height int) []line {
 	for _, q := range d.cursor.rows {
 		labelWidth = max(labelWidth, len(q.label))
 	}
-	var rows []line
+	var rows, foot []line
 	for _, q := range d.cursor.visible(max(height-len(head)-8, 3)) {
 		selected := q == d.cursor.selected()
 		label := cat(pointer(selected), emphasis(selected).of(q.label).fit(labelWidth+2))
 		row := cat(label, q.draw(width-label.width(), selected))
 		if err := q.problem(); err != nil && q.in.text() != "" {
-			row = spaced(2, row, bad.of("! "+err.Error()))
+			if row = spaced(2, row, bad.of("! "+err.Error())); selected && row.width() > width {
+				foot = alert(width, bad, err.Error())
+			}
 		}
 		rows = append(rows, row)
 	}
 	if pages := d.cursor.pages(); pages != nil {
 		rows = append(rows, cat(gap(2), pages))
 	}
-	foot := d.cursor.selected().explain(width)
+	foot = append(foot, d.cursor.selected().explain(width)...)
 	if d.outlook != nil {
 		foot = paragraphs(foot, d.outlook(width))
 	}

@@ -92,8 +92,9 @@ func (f *form) drawHelp(width int) []line {
 	}
 	field := row.field
 	facts := describeInput(field)
-	if field.Kind == pool.Records { // a dialog asks for each, so there is no syntax to learn
-		facts = strings.TrimSuffix("a list; "+field.Describe(), "; ")
+	// Items and entries are added one at a time, so the syntax for the whole is of no use here.
+	if whole := map[rowKind]string{mapRow: "key=value entries", recordsRow: "a list", recordRow: "a list"}[row.kind]; whole != "" {
+		facts = strings.TrimSuffix(whole+"; "+field.Describe(), "; ")
 	}
 	switch {
 	case row.locked != nil:

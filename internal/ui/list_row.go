@@ -15,7 +15,7 @@ func (l *list) columns() []column {
 		{title: "REGION", spare: luxury + 2},
 		{title: "TYPE", spare: luxury},
 		{title: "VERSION", spare: luxury + 1},
-		{title: "READY"},
+		{title: "READY", right: true},
 		{title: "RANGE", spare: 2},
 		{title: "PENDING", right: true, spare: 1},
 		{title: "STATE", least: 8},

@@ -3,6 +3,7 @@ package ui
 import (
 	"testing"
 
+	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
 	"example.com/poolctl/internal/sim/kubesim"
@@ -13,7 +14,7 @@ func TestScaleOutTakesOneYAndCanBeUndone(t *testing.T) {
 	r.press("s+2")
 	r.expect("+2 from 4 comes to 6")
 	r.press("enter")
-	r.run("Scale hz/prod/web", "size.desired 4 -> 6")
+	r.run("Scale hz/prod/web", "size.desired 4 -> 6", "y confirm r reason ? help esc cancel")
 	r.expectSize("web", 6)
 
 	r.press("u")
@@ -23,7 +24,9 @@ func TestScaleOutTakesOneYAndCanBeUndone(t *testing.T) {
 
 func TestABadSizeGoesNoFurtherThanTheDialog(t *testing.T) {
 	r := newRig(t).open()
-	r.press("s")
+	r.press("s1.5")
+	_, why := plan.ParseSize("1.5")
+	r.expect(why.Error()) // in full, and before Enter
 	for size, want := range map[string]string{"": "give a size", "1.5": "is not a size", "-9": "less than zero", "9999999": "past the limit"} {
 		r.press("ctrl+u", size, "enter")
 		r.expect("> size", want)

@@ -3,9 +3,11 @@ package e2e
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"unicode"
 
+	"example.com/poolctl/internal/sim"
 	"example.com/poolctl/internal/sim/kubesim"
 	"example.com/poolctl/test/term"
 )
@@ -123,4 +125,37 @@ func TestDashboardIsPlainWhereTheTerminalIs(t *testing.T) {
 	if strings.ContainsFunc(output, func(r rune) bool { return r > unicode.MaxASCII }) || regexp.MustCompile(`\x1b\[[0-9;]+m`).MatchString(output) {
 		t.Errorf("glyphs or colours were written: %q", output)
 	}
+}
+
+func TestDashboardTakeOverOutlivesAHangUp(t *testing.T) {
+	const pool = "hangzhou/prod/web"
+	o := newOperator(t)
+	arrived, gate := make(chan struct{}), make(chan struct{})
+	arrive, release := sync.OnceFunc(func() { close(arrived) }), sync.OnceFunc(func() { close(gate) })
+	defer release()
+	o.fleet.Clouds["hangzhou"].Inject(func(request sim.Request) sim.Fault {
+		if request.Changes() {
+			arrive()
+			<-gate
+		}
+		return sim.NoFault
+	})
+	screen := o.dashboardOn(pool)
+	screen.Type("ai-spare\r") // no cancel may abort an attach that is on its way
+	screen.Await("Press y")
+	screen.Type("y")
+	screen.Await("[>] attach")
+	<-arrived
+	screen.Type(term.Esc, "s9\r")
+	screen.Await("Press y to stop the other operation")
+	screen.Type("y")
+	screen.Await("Waiting for the attach to stop")
+	screen.HangUp()
+	release()
+	if code := screen.Wait(); code != 0 {
+		t.Errorf("exit %d", code)
+	}
+	newest := decode[[]struct{ ID string }](o.run("ops", "-o", "json").exits(0))[0]
+	o.run("ops", "watch", newest.ID).exits(0)
+	o.wantSize(pool, 9)
 }
