@@ -100,7 +100,7 @@ func layOut(room int, columns []column, rows [][]line) (widths, gaps []int) {
 	}
 	// A figure against the next column reads as part of it ("2 sold out"), so those gaps widen first.
 	for _, right := range []bool{true, false} {
-		for i, c := range columns {
+		for i, c := range slices.Backward(columns) {
 			followed := slices.ContainsFunc(widths[i+1:], func(width int) bool { return width > 0 })
 			if c.right == right && widths[i] > 0 && room > 0 && (followed || columns[len(columns)-1].rest && room > leastRest) {
 				gaps[i], room = 2, room-1
