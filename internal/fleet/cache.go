@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	jsoniter "github.com/json-iterator/go"
@@ -126,11 +127,18 @@ func decodeCache(content []byte) (head header, rows map[string][]pool.Pool, err 
 // quickJSON, which client-go brings in anyway, decodes rows in under half of encoding/json's time.
 var quickJSON = jsoniter.Config{CaseSensitive: true}.Froze()
 
+// prepareDecoder has quickJSON reflect on a pool once. Goroutines that began together would each do it.
+var prepareDecoder = sync.OnceValue(func() error { return quickJSON.UnmarshalFromString("{}", new(pool.Pool)) })
+
 // decodeRows uses every core, since the first screen waits for it.
 func decodeRows(lines [][]byte) ([]pool.Pool, error) {
+	if err := prepareDecoder(); err != nil {
+		return nil, err
+	}
+	const leastShare = 250
 	pools := make([]pool.Pool, len(lines))
 	var group errgroup.Group
-	share := len(lines)/runtime.GOMAXPROCS(0) + 1
+	share := max(len(lines)/runtime.NumCPU()+1, leastShare)
 	for from := 0; from < len(lines); from += share {
 		group.Go(func() (err error) {
 			for i := from; i < min(from+share, len(lines)) && err == nil; i++ {

@@ -26,12 +26,16 @@ func missingf(format string, args ...any) *NameError {
 	return &NameError{Missing: true, text: fmt.Sprintf(format, args...)}
 }
 
-// namesLast is how long a listing is trusted to say which pools have a name.
-const namesLast = 10 * time.Minute
+const (
+	// namesLast is how long a listing is trusted to say which pools have a name.
+	namesLast = 10 * time.Minute
+	// listingGrace is the longest that a failing list of clusters delays a pool that has answered.
+	listingGrace = 2 * time.Second
+)
 
 // Resolve finds the one pool, or with pool.AllPools the one cluster, that a
-// name means. A recent cache saves the listing, but the pool itself must
-// still answer to the name.
+// name means. A recent cache saves the listing, but the pool and its
+// cluster must still answer to the name.
 func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
 	accounts, err := f.accountsFor(name)
 	if err != nil {
@@ -39,7 +43,7 @@ func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
 	}
 	each(accounts, (*account).recall)
 	if found := matches(accounts, name); len(found) == 1 && name.Pool != pool.AllPools && !slices.ContainsFunc(accounts, (*account).outdated) {
-		p, err := f.Get(ctx, found[0])
+		p, err := f.confirm(ctx, found[0])
 		if err == nil && name.Matches(p.Ref) {
 			f.keepResolved(p)
 			return p.Ref, nil
@@ -54,10 +58,45 @@ func (f *Fleet) Resolve(ctx context.Context, name pool.Name) (pool.Ref, error) {
 		return found[0], nil
 	case len(found) > 1:
 		return pool.Ref{}, ambiguous(name, found)
+	case unanswered != nil && name.Full():
+		return pool.Ref{}, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(unanswered[0]))
 	case unanswered != nil:
-		return pool.Ref{}, fmt.Errorf("%s was not found, but not everything could be listed: %w", name, unanswered)
+		return pool.Ref{}, fmt.Errorf("%s was not found, but not everything could be listed: %w", name, errors.Join(unanswered...))
 	}
 	return pool.Ref{}, missing(accounts, name)
+}
+
+// confirm reads a pool afresh and, in the same round trip, its cluster's name if
+// that can change. Where the cloud will not list clusters, the cached name stands.
+func (f *Fleet) confirm(ctx context.Context, ref pool.Ref) (pool.Pool, error) {
+	a, adapter, err := f.open(ref.Account)
+	if err != nil {
+		return pool.Pool{}, err
+	}
+	listing, stop := context.WithCancel(ctx)
+	defer stop()
+	var group sync.WaitGroup
+	if a.cluster(ref.ClusterID).Renamable {
+		group.Go(func() { _, _ = a.listClusters(listing, adapter) })
+	}
+	p, err := a.get(ctx, adapter, ref)
+	if err != nil {
+		stop()
+	}
+	defer time.AfterFunc(listingGrace, stop).Stop()
+	group.Wait()
+	p.Ref.Cluster = cmp.Or(a.cluster(ref.ClusterID).Name, ref.Cluster)
+	return p, err
+}
+
+// cluster returns what was last listed of a cluster; nothing if it was not.
+func (a *account) cluster(id string) pool.Cluster {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if i := slices.IndexFunc(a.table.Clusters, func(c pool.Cluster) bool { return c.ID == id }); i >= 0 {
+		return a.table.Clusters[i]
+	}
+	return pool.Cluster{}
 }
 
 // missing blames the first part of the name that means nothing.
@@ -118,7 +157,7 @@ func (a *account) outdated() bool {
 }
 
 // listFor lists the clusters that the name could lie in.
-func (f *Fleet) listFor(ctx context.Context, accounts []*account, name pool.Name) (unanswered error) {
+func (f *Fleet) listFor(ctx context.Context, accounts []*account, name pool.Name) (unanswered []error) {
 	var mu sync.Mutex
 	each(accounts, func(a *account) {
 		adapter, err := a.open()
@@ -131,7 +170,7 @@ func (f *Fleet) listFor(ctx context.Context, accounts []*account, name pool.Name
 		if err != nil {
 			mu.Lock()
 			defer mu.Unlock()
-			unanswered = errors.Join(unanswered, fmt.Errorf("%s: %w", a.name, err))
+			unanswered = append(unanswered, fmt.Errorf("%s: %w", a.name, err))
 		}
 	})
 	return unanswered

@@ -9,6 +9,7 @@ import (
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
 	"example.com/poolctl/internal/sim/acksim"
+	"example.com/poolctl/internal/sim/ccesim"
 	"example.com/poolctl/internal/sim/magnumsim"
 	"example.com/poolctl/internal/sim/spotsim"
 )
@@ -93,9 +94,18 @@ func TestResolveDoesNotTrustTheCacheAlone(t *testing.T) {
 	}
 }
 
+func TestARenamedClusterAnswersOnlyToItsNewName(t *testing.T) {
+	s := newSite(t)
+	c := s.add("a", acksim.New, "test/web")
+	s.listed()
+	c.Do(func(v sim.Vendor) { v.(*acksim.ACK).RenameCluster("test", "prod") })
+	equal(t, "the name that guards see", resolve(t, s.fleet(), "web").String(), "a/prod/web")
+	refused(t, s.fleet(), "a/test/web", true, `no cluster "test"`)
+}
+
 func TestAResolvedNameCostsOneRead(t *testing.T) {
 	s := newSite(t)
-	c, other := s.add("a", acksim.New, "prod/web"), s.add("b", acksim.New, "prod/api")
+	c, other := s.add("a", ccesim.New, "prod/web"), s.add("b", acksim.New, "prod/api")
 	s.listed()
 	c.Record()
 	other.Record()
@@ -117,12 +127,12 @@ func TestResolveWithAnAccountDown(t *testing.T) {
 	down := s.add("down", acksim.New, "prod/web")
 	down.Inject(always(sim.ServerError))
 	equal(t, "a tail elsewhere", resolve(t, s.fleet(), "api").Account, "up")
-	for _, text := range []string{"web", "down/prod/web"} {
+	for text, words := range map[string]string{"web": "could be listed: down: ", "down/prod/web": "cannot read down/prod/web: "} {
 		_, err := s.fleet().Resolve(t.Context(), parse(t, text))
 		if cloud.KindOf(err) != cloud.Unavailable {
 			t.Fatalf("%s gave %v; want the account's fault, not a mistake of the user's", text, err)
 		}
-		contains(t, err.Error(), "down: ")
+		contains(t, err.Error(), words)
 	}
 
 	down.Inject(always(sim.Hang))

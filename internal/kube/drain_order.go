@@ -54,7 +54,7 @@ func (d *drain) keepOrder(ctx context.Context, nodes []*nodeDrain) error {
 func (c *Client) versionedPod(ctx context.Context, ref workload.PodRef) (*corev1.Pod, string, error) {
 	q := c.podQuery(fields.OneTermEqualSelector("metadata.name", ref.Name).String())
 	q.namespace = ref.Namespace
-	pods, version, err := list(ctx, q, func(kept []corev1.Pod, page *corev1.PodList) []corev1.Pod { return append(kept, page.Items...) })
+	pods, version, err := list(ctx, q, func(page *corev1.PodList) []corev1.Pod { return page.Items })
 	if len(pods) == 0 || string(pods[0].UID) != ref.UID {
 		return nil, version, err
 	}

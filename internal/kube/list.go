@@ -3,6 +3,8 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -49,8 +51,11 @@ type pageOf[L any] interface {
 }
 
 // list reads a collection, and returns it with the version to watch from.
-// reduce appends what it keeps of a page, so that only one is ever held whole.
-func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func([]T, P) []T) (kept []T, version string, err error) {
+// reduce returns what it keeps of a page, while the next is on its way, so that
+// only two are ever held whole.
+func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func(P) []T) (kept []T, version string, err error) {
+	var reducing sync.WaitGroup
+	var parts [][]T
 	next, seen := "", map[string]bool{}
 	for restarts := 0; ; {
 		request := q.request().Param("limit", pageSize).MaxRetries(listRetries)
@@ -59,24 +64,25 @@ func list[T, L any, P pageOf[L]](ctx context.Context, q query, reduce func([]T, 
 		}
 		page := P(new(L))
 		err := send(ctx, request, page)
+		reducing.Wait()
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < listRestarts {
-			kept, next, seen, restarts = nil, "", map[string]bool{}, restarts+1
+			parts, next, seen, restarts = nil, "", map[string]bool{}, restarts+1
 			continue
 		}
 		if err != nil {
 			return nil, "", err
 		}
-		kept, next = reduce(kept, page), page.GetContinue()
-		switch {
+		switch next = page.GetContinue(); {
 		case page.GetResourceVersion() == "":
 			// Any JSON object decodes as an empty list, and an empty node may be deleted.
 			return nil, "", errorf(cloud.Unavailable, "the reply is not a Kubernetes list; a proxy may be in the way")
 		case next == "":
-			return kept, page.GetResourceVersion(), nil
+			return slices.Concat(append(parts, reduce(page))...), page.GetResourceVersion(), nil
 		case seen[next]:
 			return nil, "", errorf(cloud.Unavailable, "the server's pages never end")
 		}
 		seen[next] = true
+		reducing.Go(func() { parts = append(parts, reduce(page)) })
 	}
 }
 

@@ -68,11 +68,15 @@ func (c *Client) podsOn(ctx context.Context, node string) (pods []workload.Pod, 
 
 func (c *Client) pods(ctx context.Context, q query, keep func(*corev1.Pod) bool) (pods []workload.Pod, version string, err error) {
 	reducer := newPodReducer()
-	pods, version, err = list(ctx, q, func(kept []workload.Pod, page *corev1.PodList) []workload.Pod {
+	pods, version, err = list(ctx, q, func(page *corev1.PodList) []workload.Pod {
+		kept := make([]workload.Pod, 0, len(page.Items))
 		for i := range page.Items {
 			if pod := &page.Items[i]; keep(pod) {
 				kept = append(kept, reducer.reduce(pod))
 			}
+		}
+		if len(kept) < len(page.Items)/2 {
+			return slices.Clone(kept) // or the room to spare would be held until the last page
 		}
 		return kept
 	})

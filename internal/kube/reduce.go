@@ -2,9 +2,11 @@ package kube
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/resource"
@@ -20,6 +22,9 @@ type podReducer struct {
 	words  map[string]string
 	labels map[string]map[string]string
 	rules  map[string]*workload.Rules
+	// Lists are sorted by name, so a pod is usually the last one's twin.
+	last     *corev1.Pod
+	lastKept workload.Pod
 }
 
 func newPodReducer() *podReducer {
@@ -32,8 +37,8 @@ func (r *podReducer) reduce(p *corev1.Pod) workload.Pod {
 		Node:        r.word(p.Spec.NodeName),
 		Status:      r.word(statusWord(p)),
 		Created:     p.CreationTimestamp.Time,
-		Requests:    reduceResources(resource.PodRequests(p, resource.PodResourcesOptions{})),
-		Labels:      shared(r.labels, labels.Set(p.Labels).String(), p.Labels),
+		Requests:    r.requests(p),
+		Labels:      r.sharedLabels(p.Labels),
 		Starting:    p.Status.Phase == corev1.PodPending,
 		Finished:    finished(p),
 		Terminating: p.DeletionTimestamp != nil,
@@ -41,7 +46,6 @@ func (r *podReducer) reduce(p *corev1.Pod) workload.Pod {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		}),
 	}
-	pod.Requests.Pods = 1
 	_, pod.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
 	if pod.Terminating {
 		pod.Finalizers = p.Finalizers
@@ -70,10 +74,42 @@ func (r *podReducer) reduce(p *corev1.Pod) workload.Pod {
 		p.Spec.Affinity = nil
 	}
 	pod.Rules = r.sharedRules(&p.Spec)
+	r.last, r.lastKept = p, pod
 	return pod
 }
 
-func (r *podReducer) word(text string) string { return shared(r.words, text, pool.Clean(text)) }
+func (r *podReducer) requests(p *corev1.Pod) pool.Resources {
+	if r.last != nil && sameRequests(&p.Spec, &r.last.Spec) {
+		return r.lastKept.Requests
+	}
+	requests := reduceResources(resource.PodRequests(p, resource.PodResourcesOptions{}))
+	requests.Pods = 1
+	return requests
+}
+
+// sameRequests compares all that a pod's requests are summed from.
+func sameRequests(a, b *corev1.PodSpec) bool {
+	sameAmounts := func(x, y corev1.ResourceList) bool { return maps.EqualFunc(x, y, apiresource.Quantity.Equal) }
+	sameContainer := func(x, y corev1.Container) bool {
+		return sameAmounts(x.Resources.Requests, y.Resources.Requests) && pool.Or(x.RestartPolicy, "") == pool.Or(y.RestartPolicy, "")
+	}
+	return a.Resources == nil && b.Resources == nil && sameAmounts(a.Overhead, b.Overhead) &&
+		slices.EqualFunc(a.Containers, b.Containers, sameContainer) && slices.EqualFunc(a.InitContainers, b.InitContainers, sameContainer)
+}
+
+func (r *podReducer) sharedLabels(own map[string]string) map[string]string {
+	if maps.Equal(own, r.lastKept.Labels) {
+		return r.lastKept.Labels
+	}
+	return shared(r.labels, labels.Set(own).String(), own)
+}
+
+func (r *podReducer) word(text string) string {
+	if word, seen := r.words[text]; seen {
+		return word
+	}
+	return shared(r.words, text, pool.Clean(text))
+}
 
 // shared returns the first value that was stored under key.
 func shared[V any](seen map[string]V, key string, value V) V {

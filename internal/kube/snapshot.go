@@ -52,7 +52,7 @@ func unlessWithheld(err error) error {
 func (c *Client) budgetQuery() query { return query{api: c.policy, resource: "poddisruptionbudgets"} }
 
 func (c *Client) budgets(ctx context.Context) (budgets []workload.Budget, version string, err error) {
-	budgets, version, err = list(ctx, c.budgetQuery(), func(kept []workload.Budget, page *policyv1.PodDisruptionBudgetList) []workload.Budget {
+	budgets, version, err = list(ctx, c.budgetQuery(), func(page *policyv1.PodDisruptionBudgetList) (kept []workload.Budget) {
 		for i := range page.Items {
 			kept = append(kept, reduceBudget(&page.Items[i]))
 		}
@@ -81,7 +81,7 @@ func (c *Client) volumes(ctx context.Context) (map[workload.Claim]*corev1.NodeSe
 		claim workload.Claim
 		reach *corev1.NodeSelector
 	}
-	bindings, _, err := list(ctx, query{api: c.core, resource: "persistentvolumes"}, func(kept []binding, page *corev1.PersistentVolumeList) []binding {
+	bindings, _, err := list(ctx, query{api: c.core, resource: "persistentvolumes"}, func(page *corev1.PersistentVolumeList) (kept []binding) {
 		for i := range page.Items {
 			volume := &page.Items[i]
 			// A released volume still names a claim, which may now be bound to another.

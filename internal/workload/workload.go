@@ -20,7 +20,7 @@ type PodRef struct {
 
 func (r PodRef) String() string { return r.Namespace + "/" + r.Name }
 
-// Pod is one pod. Replicas share their Labels and Rules, so neither may be changed.
+// Pod is one pod. Replicas share their Labels, Requests and Rules, so none may be changed.
 type Pod struct {
 	PodRef
 	Node string // empty while it is unscheduled

@@ -13,7 +13,7 @@ func TestAScaleOutIsPlannedInAsFewRoundTripsAsTheCloudDemands(t *testing.T) {
 	o := newOperator(t)
 	o.run("list").exits(0)
 	for pool, trips := range map[string][]int{
-		"hangzhou/prod/web":      {1},
+		"hangzhou/prod/web":      {2}, // the pool, and its cluster's name
 		"singapore/prod/general": {1},
 		"private/prod/web":       {1, 2}, // a token; then the group and its cluster
 		"gcp/analytics/workers":  {3},    // the group, its machines and its rolls

@@ -41,6 +41,8 @@ type collection[T object] struct {
 	indexed string // the field, if any, that index is by
 	index   map[string]map[key]T
 
+	sorted []T // the items by name; nil when they have changed
+
 	version int
 	history []change[T]   // the latest, ending at version
 	changed chan struct{} // closed by the next change; nil while nobody waits
@@ -78,6 +80,14 @@ func (s *collection[T]) get(k key) (T, error) {
 // where returns, in order, the objects whose indexed field has that value.
 func (s *collection[T]) where(value string) []T {
 	return slices.SortedFunc(maps.Values(s.index[value]), byName)
+}
+
+// all returns every object, in order. The slice is shared, and must not be changed.
+func (s *collection[T]) all() []T {
+	if s.sorted == nil {
+		s.sorted = slices.SortedFunc(maps.Values(s.items), byName)
+	}
+	return s.sorted
 }
 
 func byName[T object](a, b T) int {
@@ -122,6 +132,7 @@ func (s *collection[T]) log(c change[T]) {
 		s.history = slices.Clone(s.history[historyLength:])
 	}
 	s.version++
+	s.sorted = nil
 	s.history = append(s.history, c)
 	s.wake()
 }

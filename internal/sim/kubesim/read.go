@@ -79,6 +79,9 @@ func (f filter[T]) matches(item T) bool {
 }
 
 func (f filter[T]) all() []T {
+	if f.namespace == "" && len(f.fields) == 0 && f.labels.Empty() {
+		return f.from.all()
+	}
 	candidates := f.from.items
 	for _, term := range f.fields {
 		if term.Field == f.from.indexed && term.Operator != selection.NotEquals {
