@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"example.com/poolctl/internal/ui"
 )
@@ -29,14 +30,25 @@ func newDocs() *cobra.Command {
 				}
 			}
 			root := newRoot(&app{})
-			walk(root, escapeForMan)
+			prepareForMan(root)
 			return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "poolctl", Manual: "poolctl manual"}, manDir)
 		},
 	}
 }
 
-// escapeForMan keeps the help literal, although the man page generator reads it as Markdown.
-func escapeForMan(cmd *cobra.Command) { cmd.Long = markdownText.Replace(cmd.Long) }
+// prepareForMan keeps the help literal, although the man page generator reads
+// it as Markdown, and lists flags as --help does: the generator's own list has
+// no headings, and writes --all[=false] and --zone= .
+func prepareForMan(root *cobra.Command) {
+	const manWidth = 70
+	walk(root, func(cmd *cobra.Command) {
+		cmd.Long = markdownText.Replace(cmd.Long) + "\n\n# OPTIONS\n\n```" + flagSections(cmd, manWidth) + "```\n"
+	})
+	walk(root, func(cmd *cobra.Command) {
+		cmd.InitDefaultHelpFlag()
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	})
+}
 
 var markdownText = strings.NewReplacer("*", `\*`, "<", `\<`, "|", `\|`)
 

@@ -41,15 +41,15 @@ func flagsUnder(cmd *cobra.Command, heading string, width int) string {
 }
 
 // flagSections lists all of a command's flags by heading, each section after an empty line.
-func flagSections(cmd *cobra.Command) string {
+func flagSections(cmd *cobra.Command, width int) string {
 	var text strings.Builder
 	for _, heading := range headings {
-		if flags := flagsUnder(cmd, heading, helpWidth); flags != "" {
+		if flags := flagsUnder(cmd, heading, width); flags != "" {
 			fmt.Fprintf(&text, "\n%s:\n%s", heading, flags)
 		}
 	}
 	if cmd.HasAvailableInheritedFlags() {
-		fmt.Fprintf(&text, "\nGlobal flags:\n%s", cmd.InheritedFlags().FlagUsagesWrapped(helpWidth))
+		fmt.Fprintf(&text, "\nGlobal flags:\n%s", cmd.InheritedFlags().FlagUsagesWrapped(width))
 	}
 	return text.String()
 }
@@ -71,7 +71,7 @@ Each command has its own --help.
 
 func init() {
 	cobra.EnableCommandSorting = false
-	cobra.AddTemplateFunc("flagSections", flagSections)
+	cobra.AddTemplateFunc("flagSections", func(cmd *cobra.Command) string { return flagSections(cmd, helpWidth) })
 }
 
 // newHelp takes the place of cobra's, which answers a misspelt command with the top page and exit code 0.

@@ -157,7 +157,8 @@ func TestGeneratedDocsAreUpToDate(t *testing.T) {
 			t.Errorf("docs/%s is out of date; run `make docs`", name)
 		}
 	}
-	if page, err := os.ReadFile(filepath.Join(dir, "man", "poolctl-drain.1")); err != nil || !bytes.Contains(page, []byte("account/cluster/*")) {
+	if page, err := os.ReadFile(filepath.Join(dir, "man", "poolctl-drain.1")); err != nil || !bytes.Contains(page, []byte("account/cluster/*")) ||
+		bytes.Count(page, []byte("--grace-period duration")) != 1 || bytes.Contains(page, []byte("[=false]")) {
 		t.Errorf("the man page of drain: %v\n%s", err, page)
 	}
 }
