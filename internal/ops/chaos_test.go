@@ -23,32 +23,36 @@ var chaosSeed = flag.Uint64("chaos-seed", 2026, "the seed of TestRandomOperation
 // one request in five fails and an autoscaler moves the size. The seed fixes
 // what is asked; where the faults land also depends on timing.
 func TestRandomOperationsUnderFaults(t *testing.T) {
+	t.Parallel()
+	var runs sync.WaitGroup // they mostly wait, so they share one of the few parallel slots
 	for i, vendor := range clouds {
-		t.Run(vendor, func(t *testing.T) {
-			t.Parallel()
-			c := &chaos{
-				rig:  newRig(t, vendor, sim.PoolSeed{Name: "web", Size: 4, Min: 1, Max: 9}),
-				asks: rand.New(rand.NewPCG(*chaosSeed, uint64(i))), faults: rand.New(rand.NewPCG(uint64(i), *chaosSeed)),
-				unforeseen: map[string]sighting{},
-			}
-			c.requestTimeout = 500 * time.Millisecond
-			c.hasty = c.newEngine(nil)
-			c.group(func(g *sim.Group) { g.OnRemove = c.witness })
-			c.cloud.Inject(c.disturb)
-			c.cluster.Inject(c.disturbCluster)
+		runs.Go(func() { t.Run(vendor, func(t *testing.T) { runChaos(t, vendor, uint64(i)) }) })
+	}
+	runs.Wait()
+}
 
-			outcomes := map[State]int{}
-			for ran := 0; ran < 50 && !t.Failed(); {
-				if op, ok := c.play(ran); ok {
-					outcomes[op.State]++
-					ran++
-				}
-			}
-			t.Log(outcomes)
-			if outcomes[Succeeded] < 20 {
-				t.Errorf("too few succeeded to show anything: %v", outcomes)
-			}
-		})
+func runChaos(t *testing.T, vendor string, stream uint64) {
+	c := &chaos{
+		rig:  newRig(t, vendor, sim.PoolSeed{Name: "web", Size: 4, Min: 1, Max: 9}),
+		asks: rand.New(rand.NewPCG(*chaosSeed, stream)), faults: rand.New(rand.NewPCG(stream, *chaosSeed)),
+		unforeseen: map[string]sighting{},
+	}
+	c.requestTimeout = 500 * time.Millisecond
+	c.hasty = c.newEngine(nil)
+	c.group(func(g *sim.Group) { g.OnRemove = c.witness })
+	c.cloud.Inject(c.disturb)
+	c.cluster.Inject(c.disturbCluster)
+
+	outcomes := map[State]int{}
+	for ran := 0; ran < 50 && !t.Failed() && c.ctx.Err() == nil; {
+		if op, ok := c.play(ran); ok {
+			outcomes[op.State]++
+			ran++
+		}
+	}
+	t.Log(outcomes)
+	if outcomes[Succeeded] < 20 || c.ctx.Err() != nil {
+		t.Errorf("too few succeeded to show anything: %v", outcomes)
 	}
 }
 

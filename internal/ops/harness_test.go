@@ -62,6 +62,7 @@ var scenarios = []scenario{
 // its journal, before every request and after every write. A resume must then
 // reach the end state of an undisturbed run.
 func TestStopAndResume(t *testing.T) {
+	t.Parallel()
 	for _, s := range scenarios {
 		for _, vendor := range s.clouds {
 			t.Run(s.name+"/"+vendor, func(t *testing.T) {

@@ -74,7 +74,7 @@ func newRig(t *testing.T, vendor string, seed sim.PoolSeed) *rig {
 
 func newRigOn(t *testing.T, vendor string, seed sim.PoolSeed, cluster sim.Kubernetes, kubeContext string) *rig {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // only so that a hang says where
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute) // only so that a hang says where
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx, dir: t.TempDir(), requestTimeout: time.Minute, cloud: sim.Start(sim.Quick, vendors[vendor])}
 	t.Cleanup(r.cloud.Close)
