@@ -41,6 +41,22 @@ func TestABlockedDrainNamesTheBudgetAndWhatIsLeft(t *testing.T) {
 	}
 }
 
+func TestATightDrainEvictsInThePreviewsOrder(t *testing.T) {
+	onWeb := map[string]string{"tier": "web"}
+	r := newRig(t, "ack", sim.PoolSeed{Name: "web", Size: 3, Max: 8, Labels: onWeb})
+	node := r.nodes()[0]
+	r.cluster.Add(
+		kubesim.Workload{Name: "api", Replicas: 2, MilliCPU: 1000, Node: node, NodeSelector: onWeb},
+		kubesim.Workload{Name: "whale", MilliCPU: 3200, Node: node, NodeSelector: onWeb},
+	)
+	p := r.plan(on(plan.Drain, node))
+	wantNote(t, p, "will move one by one")
+	r.succeed(p)
+	if first := r.cluster.Evictions()[0].Pod; !strings.HasPrefix(first, "default/whale") {
+		t.Errorf("%s went first, and the order was %v", first, p.Preview.Order)
+	}
+}
+
 func TestSomeoneElsesCordonIsNeverLifted(t *testing.T) {
 	r := newRig(t, "cce", web)
 	nodes := r.nodes()

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,7 +14,11 @@ import (
 
 // preview works out what evicting from the nodes would do, and puts it in words.
 func (b *builder) preview(nodes []pool.Node) {
-	if len(nodes) > 0 && b.err == nil {
+	switch {
+	case len(nodes) == 0, b.err != nil:
+	case len(nodes) <= cmp.Or(b.in.Drain.Parallel, DefaultParallel): // an order spans all the nodes
+		b.show(nodes, fit.OrderedDrain(b.ctx, b.live.Snapshot, refsOf(nodes)))
+	default:
 		b.show(nodes, fit.Drain(b.ctx, b.live.Snapshot, refsOf(nodes), nil))
 	}
 }
@@ -66,6 +71,9 @@ func (b *builder) show(nodes []pool.Node, p fit.Preview) {
 		if node.Dead && !b.in.Drain.SkipDeadKubelets {
 			b.notef(pool.Warning, "the kubelet of %s is dead, so its pods never finish stopping; you can choose to stop waiting for it", node.Name)
 		}
+	}
+	if len(p.Order) > 0 {
+		b.notef(pool.Info, "room is tight, so %s will move one by one, in the order most likely to fit", pool.Count(len(p.Order), "pod"))
 	}
 	estimate := "fit is an estimate"
 	if p.Verdict == fit.Unknown {
