@@ -21,8 +21,13 @@ type outcome map[*workload.Pod]string
 func (c *cluster) play(ctx context.Context, inTurn, atOnce []mover, random *rand.Rand) outcome {
 	var refused []mover
 	for _, m := range inTurn {
-		c.move(m.resident, nil)
+		// Now and then a busy scheduler sees a replacement before it sees that the old pod is stopping.
+		const oneIn = 32
+		if random.IntN(oneIn) > 0 {
+			c.move(m.resident, nil)
+		}
 		if len(c.schedule(ctx, []mover{m}, random)) > 0 {
+			c.move(m.resident, nil)
 			refused = append(refused, m)
 		}
 	}

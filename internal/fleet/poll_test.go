@@ -194,14 +194,24 @@ func TestRowsOnScreenComeFirst(t *testing.T) {
 	f := s.listed()
 	focused := row(t, f.View(), "a/c29/web").Ref
 	f.Focus([]pool.Ref{focused})
-	s.poll(f)
-	c.Record()
-	f.Retry()
-	now := time.Now()
-	await(t, f, "a", "a new row", func(a fleet.Account) bool { return a.Pools[29].FetchedAt.After(now) })
+	// Nothing is answered, so only the clusters that come first are ever asked.
 	const startedTogether = 8
-	if i := slices.IndexFunc(c.Requests(), func(r sim.Request) bool { return strings.Contains(r.Path, focused.ClusterID) }); i > startedTogether {
-		t.Errorf("the cluster on screen was request %d", i)
+	asked := make(chan string, 30)
+	c.Inject(func(r sim.Request) sim.Fault {
+		if !strings.HasSuffix(r.Path, "/nodepools") {
+			return sim.NoFault
+		}
+		asked <- r.Path
+		return sim.Hang
+	})
+	s.poll(f)
+	f.Retry()
+	var first []string
+	for range startedTogether {
+		first = append(first, <-asked)
+	}
+	if !slices.ContainsFunc(first, func(path string) bool { return strings.Contains(path, focused.ClusterID) }) {
+		t.Errorf("the cluster on screen is not among the first: %v", first)
 	}
 }
 

@@ -3,7 +3,6 @@
 package fleet
 
 import (
-	"strings"
 	"time"
 
 	"example.com/poolctl/internal/cloud"
@@ -58,26 +57,3 @@ func (f *Fault) String() string {
 
 // Stale reports whether p is a row that the last poll failed to renew.
 func (a Account) Stale(p pool.Pool) bool { return a.Fault != nil && p.FetchedAt.Before(a.Fault.At) }
-
-// Filter keeps the pools that match every word of a query.
-type Filter []string
-
-// ParseFilter splits a query into words; letter case does not matter.
-func ParseFilter(query string) Filter { return strings.Fields(strings.ToLower(query)) }
-
-// SearchText is what a Filter looks in: the pool's name, id, cloud and state,
-// and its nodes' names. A caller that filters often should keep it.
-func SearchText(p pool.Pool) string {
-	words := append([]string{p.Ref.String(), p.Ref.ID, p.Cloud, string(p.Status.State)}, p.Status.Nodes...)
-	return strings.ToLower(strings.Join(words, " "))
-}
-
-// Matches reports whether a pool's SearchText holds every word.
-func (f Filter) Matches(searchText string) bool {
-	for _, word := range f {
-		if !strings.Contains(searchText, word) {
-			return false
-		}
-	}
-	return true
-}

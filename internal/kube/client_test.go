@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -311,4 +312,36 @@ func TestAnnouncements(t *testing.T) {
 	withdraw, err := client.Announce(t.Context(), kube.Announcement{Operation: "1"})
 	wantError(t, err, cloud.Permission)
 	withdraw()
+}
+
+// A pod borrows the requests and labels of the one listed before it, if they are the same.
+func TestNeighboursInAListKeepTheirOwnRequests(t *testing.T) {
+	cluster, client := simulate(t, "a")
+	oneCPU := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+	helper := corev1.Container{Name: "helper", Resources: corev1.ResourceRequirements{Requests: oneCPU}}
+	sidecar := helper
+	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	plain := func(*corev1.Pod) {}
+	pods := []struct {
+		edit     func(*corev1.Pod)
+		milliCPU int64
+	}{
+		{plain, 100},
+		{func(p *corev1.Pod) { p.Spec.InitContainers = []corev1.Container{helper} }, 1000},
+		{func(p *corev1.Pod) { p.Spec.InitContainers = []corev1.Container{sidecar} }, 1100},
+		{plain, 100},
+		{func(p *corev1.Pod) { p.Spec.Overhead = oneCPU }, 1100},
+		{plain, 100},
+		{func(p *corev1.Pod) { p.Spec.Resources = &helper.Resources }, 1000},
+		{plain, 100},
+		{func(p *corev1.Pod) { p.Spec.Containers[0] = helper }, 1000},
+	}
+	for i, pod := range pods {
+		cluster.Add(kubesim.Workload{Name: fmt.Sprint("app", i), Replicas: 2, MilliCPU: 100, Edit: pod.edit})
+	}
+	for i, got := range must(client.PodsOn(t.Context(), []string{"a"})) {
+		if want := pods[i/2].milliCPU; got.Requests.MilliCPU != want || got.Labels["app"] != fmt.Sprint("app", i/2) {
+			t.Errorf("%s requests %dm and has labels %v, want %dm", got, got.Requests.MilliCPU, got.Labels, want)
+		}
+	}
 }

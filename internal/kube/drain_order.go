@@ -68,7 +68,8 @@ func (d *drain) awaitReplacement(ctx context.Context, namespace string, controll
 	q := d.client.podQuery("")
 	q.namespace = namespace
 	replacements := map[types.UID]bool{}
-	follow(ctx, q, version, func(pod *corev1.Pod, event watch.EventType) {
+	observe := func(pod *corev1.Pod, event watch.EventType) {
+		version = pod.ResourceVersion
 		if owner := metav1.GetControllerOfNoCopy(pod); event == watch.Added && owner != nil && owner.UID == controller {
 			replacements[pod.UID] = true
 		}
@@ -78,6 +79,10 @@ func (d *drain) awaitReplacement(ctx context.Context, namespace string, controll
 			scheduled = true
 			stop()
 		}
-	})
-	return scheduled
+	}
+	for pause := (backoff{limit: d.Retry}); ; {
+		if follow(ctx, q, version, observe); !sleep(ctx, pause.next()) {
+			return scheduled
+		}
+	}
 }

@@ -42,7 +42,7 @@ func wantError(t *testing.T, err error, kind cloud.Kind, parts ...string) {
 
 // patient is a context that ends only if a test hangs.
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }

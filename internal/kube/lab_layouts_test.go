@@ -101,7 +101,7 @@ func drainLayouts(t *testing.T, lab *kubelab.Lab, client *kube.Client, firstSeed
 		})
 	}
 	check(t, drains.Wait())
-	stranded = strandedPods(lab, count)
+	stranded = strandedPods(t, lab, count)
 
 	lab.Clear()
 	for _, ref := range slices.Concat(leaving[:]...) {
@@ -191,19 +191,25 @@ func dropUnscheduled(t *testing.T, lab *kubelab.Lab) (total int) {
 	return total
 }
 
-// strandedPods waits until every replacement has a node or has been refused one, and returns the latter.
-func strandedPods(lab *kubelab.Lab, count int) (stranded []corev1.Pod) {
-	// One pod's placing can let in another that was refused, which the scheduler retries after a pause.
-	const secondThoughts = 2 * time.Second
-	steadySince := time.Now()
-	lab.Await("the scheduler", func() bool {
-		pods, before := lab.Pods(), len(stranded)
-		all := len(pods) == count
-		stranded = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
-		if !all || len(stranded) != before || slices.ContainsFunc(stranded, func(pod corev1.Pod) bool { return !kubelab.Unschedulable(pod) }) {
-			steadySince = time.Now()
+// strandedPods returns the replacements for which the scheduler has no node.
+//
+// One pod's placing can let in another that its spread had kept out, and the scheduler
+// gets round to that in its own time. So such pods are made anew, until that places no more.
+func strandedPods(t *testing.T, lab *kubelab.Lab, count int) (stranded []corev1.Pod) {
+	for before := -1; ; before = len(stranded) {
+		lab.Await("the scheduler", func() bool {
+			pods := slices.DeleteFunc(lab.Pods(), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+			all := len(pods) == count
+			stranded = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+			return all && !slices.ContainsFunc(stranded, func(pod corev1.Pod) bool { return !kubelab.Unschedulable(pod) })
+		})
+		if len(stranded) == before {
+			return stranded
 		}
-		return time.Since(steadySince) > secondThoughts
-	})
-	return stranded
+		for _, pod := range stranded {
+			if len(pod.Spec.TopologySpreadConstraints) > 0 {
+				check(t, lab.Core.Pods(lab.Namespace).Delete(t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
+			}
+		}
+	}
 }

@@ -133,9 +133,10 @@ func TestLabBlockingBudgetIsNamedAtOnce(t *testing.T) {
 		t.Errorf("preview = %+v, want it blocked", preview)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	// With retries out of reach, the very first refusal must name it.
+	ctx, cancel := context.WithCancel(patient(t))
 	defer cancel()
-	err := client.Drain(ctx, kube.DrainRequest{Nodes: refs}, func(progress []kube.NodeProgress) {
+	err := client.Drain(ctx, kube.DrainRequest{Nodes: refs, Retry: time.Hour}, func(progress []kube.NodeProgress) {
 		if progress[0].Waiting != "" {
 			cancel()
 		}

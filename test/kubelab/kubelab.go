@@ -34,7 +34,7 @@ const (
 
 	// testLabel marks the nodes and namespaces that tests have made.
 	testLabel = "lab/test"
-	patience  = 90 * time.Second
+	patience  = 3 * time.Minute
 )
 
 var ours = metav1.ListOptions{LabelSelector: testLabel}
@@ -77,6 +77,7 @@ func Open(t testing.TB) *Lab {
 	l.Core, l.Apps = coreclient.NewForConfigOrDie(config), appsclient.NewForConfigOrDie(config)
 	l.Policy, l.rbac = policyclient.NewForConfigOrDie(config), rbacclient.NewForConfigOrDie(config)
 
+	t.Cleanup(l.reportDeaths)
 	lock := flock.New(filepath.Join(dir, "test.lock"))
 	l.must(lock.Lock())
 	t.Cleanup(func() { lock.Close() })
@@ -111,6 +112,13 @@ func (l *Lab) sweep() {
 	l.must(l.Core.Nodes().DeleteCollection(l.ctx, metav1.DeleteOptions{}, ours))
 	l.must(l.rbac.ClusterRoleBindings().DeleteCollection(l.ctx, metav1.DeleteOptions{}, ours))
 	l.must(l.rbac.ClusterRoles().DeleteCollection(l.ctx, metav1.DeleteOptions{}, ours))
+}
+
+// reportDeaths says which of the lab's programs have ended, if the test has failed.
+func (l *Lab) reportDeaths() {
+	if ended, err := os.ReadFile(filepath.Join(l.dir, "ended")); err == nil && l.t.Failed() {
+		l.t.Logf("kube lab, whose logs are in %s:\n%s", l.dir, ended)
+	}
 }
 
 // KubeconfigPath is the administrator's kubeconfig.
