@@ -19,7 +19,8 @@ func newList(a *app) *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List pools",
 		Long: `List the pools of every account. Each word of FILTER must appear in a pool's
-name, id, cloud or state, or in the name of one of its nodes.
+name, id, cloud or state, or in the name of one of its nodes. A * stands for any
+part of a name.
 
 When an account does not answer, its last known rows are marked stale, the
 rest is printed as usual, and the exit code is 4.`,
