@@ -151,7 +151,7 @@ func (s *StepStatus) apply(r record, text string) {
 	case recordArrived:
 		s.arrived = true
 	case recordRejected:
-		s.sent, s.Detail = nil, text
+		s.sent, s.Detail = nil, cmp.Or(text, s.Detail)
 	case recordFailed:
 		s.failed = true
 	case recordProgress:

@@ -77,15 +77,14 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 		_ = r.record(record{Type: recordSent, Receipt: receipt, Text: "no clear answer, so reading will tell: " + failure.Error()})
 		return r.settleLostReply(w, receipt)
 	}
-	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
-	switch failure.Kind {
-	case cloud.Busy:
-		return "the cloud is busy: " + failure.Error(), nil
-	case cloud.SoldOut, cloud.Quota:
-		return "", r.shortage(w, failure)
-	default:
-		return "", err
+	if failure.Kind == cloud.Busy { // said once, by the wait, however often it is tried
+		return "the cloud is busy: " + failure.Error(), r.record(record{Type: recordRejected, Receipt: receipt})
 	}
+	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
+	if failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota {
+		return "", r.shortage(w, failure)
+	}
+	return "", err
 }
 
 func (r *run) shortage(w pool.Write, failure *cloud.Error) error {

@@ -176,6 +176,21 @@ func TestAMaximumIsNotLoweredOntoMachinesThatCameSince(t *testing.T) {
 	r.wantNothingSent()
 }
 
+func TestAMachineOnItsWayIsNotGivenUp(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	slow := &sim.Machine{ID: "slow", NodeName: "slow", Address: "127.9.9.9", State: sim.Booting}
+	r.group(func(g *sim.Group) { g.Target, g.Machines = 5, append(g.Machines, slow) })
+	id := r.start(r.plan(scaleTo(4)))
+	r.awaitStatus(id, "the cloud is busy")
+	r.cloud.Record()
+	r.await("more tries", func() bool { return len(r.cloud.Requests()) > 20 })
+	r.group(func(*sim.Group) { slow.State = sim.Running })
+	if op := r.expect(r.wait(id), Failed, "would end some undrained"); strings.Count(story(op), "UPDATE_IN_PROGRESS") != 1 {
+		t.Errorf("the wait is not told just once:\n%s", story(op))
+	}
+	r.wantSize(5)
+}
+
 func TestBadSizesAreMistakes(t *testing.T) {
 	r := newRig(t, "magnum", web)
 	for _, in := range []plan.Intent{
