@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/config"
@@ -75,23 +76,9 @@ func pinnedFlags(configPath, stateDir, kubeContext, logFile string) []string {
 }
 
 // commandLine spells a command for the user to paste, on the same config and state as this one.
-func (a *app) commandLine(args ...string) string { return a.pinned("poolctl" + quoted(args)) }
+func (a *app) commandLine(args ...string) string { return a.pinned("poolctl " + shellescape.QuoteCommand(args)) }
 
 // pinned adds this command's config and state to a command line.
 func (a *app) pinned(line string) string {
-	return line + quoted(pinnedFlags(a.configFlag, a.stateDir, a.kubeContext, ""))
+	return strings.TrimSpace(line + " " + shellescape.QuoteCommand(pinnedFlags(a.configFlag, a.stateDir, a.kubeContext, "")))
 }
-
-// quoted spells arguments for a shell, each after a space.
-func quoted(args []string) string {
-	var line strings.Builder
-	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		line.WriteString(" " + arg)
-	}
-	return line.String()
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

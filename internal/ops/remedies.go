@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"example.com/poolctl/internal/fit"
 	"example.com/poolctl/internal/plan"
@@ -42,7 +44,7 @@ func (e *Engine) Remedies(ctx context.Context, ref pool.Ref, shortfall int) []Re
 	if p.Status.State == pool.StateQuota {
 		return append(e.siblings(ctx, p, pools, shortfall), Remedy{
 			Text: "raise the quota, then ask again", Ref: p.Ref, Intent: plan.Intent{Action: plan.Scale, Size: plan.Exactly(existing + shortfall)},
-			Command: fmt.Sprintf("poolctl scale %s %d", shellWord(p.Ref.String()), existing+shortfall),
+			Command: commandLine("scale", p.Ref, strconv.Itoa(existing+shortfall)),
 		})
 	}
 	return slices.Concat(otherSources(p, existing+shortfall), otherSettings(p), e.siblings(ctx, p, pools, shortfall))
@@ -65,7 +67,7 @@ func otherSources(p pool.Pool, size int) []Remedy {
 			flag := strings.ReplaceAll(string(f.Path), "_", "-")
 			remedies = append(remedies, Remedy{
 				Text: pool.Clean(fmt.Sprintf("get the rest from %s %s", strings.ReplaceAll(flag, "-", " "), choice)), Ref: p.Ref, Intent: in,
-				Command: fmt.Sprintf("poolctl scale %s %d --%s %s", shellWord(p.Ref.String()), size, flag, shellWord(choice)),
+				Command: commandLine("scale", p.Ref, strconv.Itoa(size), "--"+flag, choice),
 			})
 		}
 	}
@@ -83,9 +85,9 @@ func otherSettings(p pool.Pool) []Remedy {
 		if now := f.Format(p.Spec.Get(f.Path)); f.Kind == pool.List && now != "" {
 			value = strings.ReplaceAll(now, ", ", ",") + ",OTHER"
 		}
-		command := fmt.Sprintf("poolctl update %s --set %s", shellWord(p.Ref.String()), shellWord(string(f.Path)+"="+value))
+		command := commandLine("update", p.Ref, "--set", string(f.Path)+"="+value)
 		if f.Kind == pool.Records {
-			command = "poolctl edit " + shellWord(p.Ref.String())
+			command = commandLine("edit", p.Ref)
 		}
 		remedies = append(remedies, Remedy{
 			Text: "add another choice to " + string(f.Path), Command: command, Ref: p.Ref, Intent: plan.Intent{Action: plan.Update}, Edit: f.Path,
@@ -114,19 +116,14 @@ func (e *Engine) siblings(ctx context.Context, p pool.Pool, pools []pool.Pool, s
 			remedies = append(remedies, Remedy{
 				Text: fmt.Sprintf("add %d to %s, which fits %s", more.N, other.Ref.Name, pool.Count(demand.Pods, "pending pod")),
 				Ref:  other.Ref, Intent: plan.Intent{Action: plan.Scale, Size: more},
-				Command: fmt.Sprintf("poolctl scale %s %s", shellWord(other.Ref.String()), more),
+				Command: commandLine("scale", other.Ref, more.String()),
 			})
 		}
 	}
 	return remedies
 }
 
-var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./,=:%+-]+$`)
-
-// shellWord quotes outside text, so that a pasted command stays one command.
-func shellWord(text string) string {
-	if text = pool.Clean(text); shellSafe.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+// commandLine quotes outside text, so that a pasted command stays one command.
+func commandLine(verb string, ref pool.Ref, args ...string) string {
+	return pool.Clean(shellescape.QuoteCommand(append([]string{"poolctl", verb, ref.String()}, args...)))
 }
