@@ -17,10 +17,11 @@ func large(size int) (snap workload.Snapshot) {
 	const podsPerNode, replicas = 30, 50
 	for i := range size {
 		snap.Nodes = append(snap.Nodes, node(fmt.Sprintf("%c%d", 'a'+i%3, i)))
+		snap.Nodes[i].Labels["pool"] = "web"
 	}
 	for w := range size * podsPerNode / replicas {
 		name := fmt.Sprint("app", w)
-		var rules workload.Rules
+		rules := workload.Rules{NodeSelector: map[string]string{"pool": "web"}}
 		switch w % 10 {
 		case 0:
 			rules.AntiAffinity = byHost(name)

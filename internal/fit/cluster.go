@@ -17,6 +17,8 @@ type node struct {
 	used    pool.Resources
 	ports   []corev1.ContainerPort
 	leaving bool
+	// number counts from 1, and so does zone, which is 0 for a node without one.
+	number, zone int
 }
 
 // resident is a pod, and the node that it is on; nil between two.
@@ -35,7 +37,9 @@ type cluster struct {
 	// repellersBy files them under a label that they demand, or else under the zero label.
 	repellersBy map[label][]*repeller
 	// twins is kept for the controllers whose pods are being placed.
-	twins map[controller]*twins
+	twins   map[controller]*twins
+	choices map[*workload.Rules]*nodeChoice
+	zones   map[string]int
 	// domains remembers the values that nodes have for a label.
 	domains map[string]map[string]int
 	// cursor is where the next search for a node begins.
@@ -59,7 +63,16 @@ func newCluster(volumes map[workload.Claim]*corev1.NodeSelector) *cluster {
 	return &cluster{
 		volumes: volumes, repellers: map[ruleOwner][]*repeller{}, repellersBy: map[label][]*repeller{},
 		twins: map[controller]*twins{}, domains: map[string]map[string]int{},
+		choices: map[*workload.Rules]*nodeChoice{}, zones: map[string]int{"": 0},
 	}
+}
+
+func (c *cluster) add(n *node) {
+	if _, known := c.zones[n.Zone]; !known {
+		c.zones[n.Zone] = len(c.zones)
+	}
+	c.nodes = append(c.nodes, n)
+	n.number, n.zone = len(c.nodes), c.zones[n.Zone]
 }
 
 // addNew adds a node that does not exist yet, with the pods that every such node runs.
@@ -81,7 +94,7 @@ func (c *cluster) addNew(template pool.Node, daemons []*workload.Pod) *node {
 		const kubeletDefault = 110
 		n.Allocatable.Pods = kubeletDefault
 	}
-	c.nodes = append(c.nodes, n)
+	c.add(n)
 	for _, daemon := range daemons {
 		c.settle(&resident{Pod: daemon}, n)
 	}

@@ -102,13 +102,13 @@ func (s *scene) cluster() (c *cluster, movers []mover) {
 	c = newCluster(s.Volumes)
 	for _, pod := range s.moving {
 		if c.twins[controllerOf(pod)] == nil {
-			c.twins[controllerOf(pod)] = twinsOf(pod)
+			c.twins[controllerOf(pod)] = c.twinsOf(pod)
 		}
 	}
 	byName := make(map[string]*node, len(s.Nodes))
 	for _, n := range s.Nodes {
 		byName[n.Name] = &node{Node: n, leaving: s.leaving[n.Name]}
-		c.nodes = append(c.nodes, byName[n.Name])
+		c.add(byName[n.Name])
 	}
 	residents := make([]resident, len(s.Pods))
 	c.residents.all = make([]*resident, 0, len(s.Pods))

@@ -3,12 +3,9 @@ package fit
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"example.com/poolctl/internal/workload"
@@ -16,7 +13,7 @@ import (
 
 // filter is the scheduler's hard rules for one pod, and for its identical replicas.
 type filter struct {
-	nodeChoice
+	*nodeChoice
 	pod     *workload.Pod
 	volumes []*nodeaffinity.LazyErrorNodeSelector
 	// repellers are other pods' terms against this one.
@@ -25,38 +22,15 @@ type filter struct {
 	spreads    []*spread
 }
 
-// nodeChoice is a pod's rules, ready to be asked about a node's labels.
-type nodeChoice struct {
-	rules    *workload.Rules
-	affinity *nodeaffinity.LazyErrorNodeSelector
-}
-
-func nodeChoiceOf(pod *workload.Pod) nodeChoice {
-	choice := nodeChoice{rules: rulesOf(pod)}
-	if choice.rules.NodeAffinity != nil {
-		choice.affinity = nodeaffinity.NewLazyErrorNodeSelector(choice.rules.NodeAffinity)
-	}
-	return choice
-}
-
 // tally counts the pods that a term picks, by domain.
 type tally struct {
 	term
 	counts map[string]int
 }
 
-// spread is a topology spread constraint. Its counts have every domain that takes part, even an empty one.
-type spread struct {
-	tally
-	takesPart           func(*node) bool
-	maxSkew, minDomains int
-	// self is 1 if the pod counts towards its own constraint.
-	self, least int
-}
-
 // uncounted is a pod's filter without the rules that are about other pods.
 func (c *cluster) uncounted(pod *workload.Pod) *filter {
-	f := &filter{nodeChoice: nodeChoiceOf(pod), pod: pod}
+	f := &filter{nodeChoice: c.nodeChoiceOf(pod), pod: pod}
 	for _, claim := range pod.Claims {
 		if reach := c.volumes[workload.Claim{Namespace: pod.Namespace, Name: claim}]; reach != nil {
 			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
@@ -100,64 +74,6 @@ func (t *tally) count(r *resident) {
 	}
 	if domain, ok := r.on.Labels[t.topologyKey]; ok {
 		t.counts[domain]++
-	}
-}
-
-func (c *cluster) spreadOf(f *filter, constraint corev1.TopologySpreadConstraint) *spread {
-	selector := selectorOf(constraint.LabelSelector)
-	for _, key := range constraint.MatchLabelKeys {
-		if value, ok := f.pod.Labels[key]; ok {
-			same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
-			selector = selector.Add(same...)
-		}
-	}
-	s := &spread{
-		tally:      tally{term{selector: selector, namespaces: []string{f.pod.Namespace}, topologyKey: constraint.TopologyKey}, map[string]int{}},
-		maxSkew:    int(constraint.MaxSkew),
-		minDomains: int(*cmp.Or(constraint.MinDomains, new(int32))),
-	}
-	// By default a cordoned node's domain still takes part, so emptying a zone can strand pods.
-	byAffinity := *cmp.Or(constraint.NodeAffinityPolicy, new(corev1.NodeInclusionPolicyHonor)) == corev1.NodeInclusionPolicyHonor
-	byTaints := *cmp.Or(constraint.NodeTaintsPolicy, new(corev1.NodeInclusionPolicyIgnore)) == corev1.NodeInclusionPolicyHonor
-	s.takesPart = func(n *node) bool {
-		_, tainted := barringTaint(f.rules, n)
-		return (!byAffinity || f.selects(n)) && (!byTaints || !tainted && !n.leaving && !n.Cordoned)
-	}
-	everyNode := !byTaints && (!byAffinity || f.affinity == nil && len(f.rules.NodeSelector) == 0)
-	if known := c.domains[s.topologyKey]; everyNode && known != nil {
-		s.counts = maps.Clone(known)
-	} else {
-		c.work += len(c.nodes)
-		for _, n := range c.nodes {
-			if domain, ok := n.Labels[s.topologyKey]; ok && s.takesPart(n) {
-				s.counts[domain] = 0
-			}
-		}
-		if everyNode {
-			c.domains[s.topologyKey] = maps.Clone(s.counts)
-		}
-	}
-	c.work += len(s.counts) + c.residents.each(s.term, s.count)
-	if s.matches(f.pod) {
-		s.self = 1
-	}
-	s.findLeast()
-	return s
-}
-
-func (s *spread) count(r *resident) {
-	if r.on != nil && s.takesPart(r.on) {
-		s.tally.count(r)
-	}
-}
-
-func (s *spread) findLeast() {
-	s.least = math.MaxInt
-	for _, count := range s.counts {
-		s.least = min(s.least, count)
-	}
-	if len(s.counts) < max(s.minDomains, 1) {
-		s.least = 0
 	}
 }
 
@@ -207,20 +123,6 @@ func (f *filter) unsuited(n *node) string {
 		}
 	}
 	return ""
-}
-
-func (c nodeChoice) selects(n *node) bool {
-	for key, want := range c.rules.NodeSelector {
-		if value, ok := n.Labels[key]; !ok || value != want {
-			return false
-		}
-	}
-	return c.affinity == nil || matchesNode(c.affinity, n)
-}
-
-func matchesNode(selector *nodeaffinity.LazyErrorNodeSelector, n *node) bool {
-	matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}})
-	return matches
 }
 
 // neighbours covers the rules that are about other pods.

@@ -16,7 +16,7 @@ import (
 func Pending(pods []workload.Pod, template pool.Node) (demand Demand) {
 	daemons := daemonsAmong(pods, func(string) bool { return true })
 	empty := newCluster(nil).addNew(template, daemons)
-	empty.Labels[corev1.LabelHostname] = "unused" // or it would pass for the first new node
+	empty.Labels[corev1.LabelHostname], empty.number = "unused", 0 // or it would pass for the first new node
 	waiting := waitingAmong(pods)
 	slices.SortStableFunc(waiting, largestFirst(template.Allocatable))
 

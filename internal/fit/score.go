@@ -52,16 +52,15 @@ func controllerOf(pod *workload.Pod) controller { return controller{pod.Namespac
 // twins counts one controller's pods, on the nodes that they select. It is nil
 // for pods that the scheduler's built-in spread leaves alone.
 type twins struct {
-	nodeChoice
-	onNode map[*node]int
-	inZone map[string]int
+	*nodeChoice
+	onNode, inZone map[int]int
 }
 
-func twinsOf(pod *workload.Pod) *twins {
+func (c *cluster) twinsOf(pod *workload.Pod) *twins {
 	if len(rulesOf(pod).Spread) > 0 || !replicated(pod) && !strings.HasPrefix(pod.Owner, "StatefulSet/") {
 		return nil
 	}
-	return &twins{nodeChoiceOf(pod), map[*node]int{}, map[string]int{}}
+	return &twins{c.nodeChoiceOf(pod), map[int]int{}, map[int]int{}}
 }
 
 // replicated reports whether the pod is replaced as soon as it begins to stop.
@@ -71,8 +70,8 @@ func replicated(pod *workload.Pod) bool {
 
 func (t *twins) count(n *node, sign int) {
 	if t.selects(n) {
-		t.onNode[n] += sign
-		t.inZone[n.Zone] += sign
+		t.onNode[n.number] += sign
+		t.inZone[n.zone] += sign
 	}
 }
 
@@ -82,18 +81,18 @@ func (t *twins) marks(nodes []*node) []int {
 	if t == nil {
 		return marks
 	}
-	var zones []string
+	var zones []int
 	for _, n := range nodes {
-		if !slices.Contains(zones, n.Zone) {
-			zones = append(zones, n.Zone)
+		if !slices.Contains(zones, n.zone) {
+			zones = append(zones, n.zone)
 		}
 	}
 	const nodeSkew, zoneSkew = 3, 5
 	perNode, perZone := math.Log(float64(len(nodes)+2)), math.Log(float64(len(zones)+2))
 	for i, n := range nodes {
-		crowding := float64(t.onNode[n])*perNode + (nodeSkew - 1)
-		if n.Zone != "" {
-			crowding += float64(t.inZone[n.Zone])*perZone + (zoneSkew - 1)
+		crowding := float64(t.onNode[n.number])*perNode + (nodeSkew - 1)
+		if n.zone != 0 {
+			crowding += float64(t.inZone[n.zone])*perZone + (zoneSkew - 1)
 		}
 		marks[i] = int(math.Round(crowding))
 	}

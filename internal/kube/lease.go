@@ -128,9 +128,7 @@ func (c *Client) deleteLease(ctx context.Context, name string) {
 
 func (c *Client) leases(ctx context.Context) ([]coordinationv1.Lease, error) {
 	ours := query{api: c.coordination, namespace: LeaseNamespace, resource: "leases", labels: managedBy + "=poolctl"}
-	leases, _, err := list(ctx, ours, func(page *coordinationv1.LeaseList) (kept []coordinationv1.Lease) {
-		return append(kept, page.Items...)
-	})
+	leases, _, err := list(ctx, ours, func(page *coordinationv1.LeaseList) []coordinationv1.Lease { return page.Items })
 	return leases, err
 }
 
