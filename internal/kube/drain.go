@@ -18,6 +18,7 @@ import (
 const (
 	defaultParallel = 10
 	defaultRetry    = 5 * time.Second
+	defaultTurn     = 5 * time.Second
 	// evictionsInFlight is shared by all the nodes of one drain.
 	evictionsInFlight = 32
 	// maxRounds bounds the fight with a controller that ignores the cordon.
@@ -33,6 +34,8 @@ type DrainRequest struct {
 	// Order is the preview's: pods to evict first, one by one. It spans the
 	// nodes, so it is ignored unless they all drain at once.
 	Order []workload.PodRef
+	// Turn is the longest wait for the replacement of a pod in Order; zero means 5 s.
+	Turn time.Duration
 	// GracePeriod replaces each pod's own. Zero deletes at once.
 	GracePeriod *time.Duration
 	// MayLose lists the bare and emptyDir pods that the user has agreed to lose.
@@ -40,8 +43,7 @@ type DrainRequest struct {
 	// SkipDead is asked from time to time, and from several goroutines, whether
 	// to stop waiting for evicted pods whose kubelet is dead. Nil means no.
 	SkipDead func() bool
-	// Retry is the longest pause before something refused is tried again, and the
-	// longest wait for a replacement in Order; zero means 5 s.
+	// Retry is the longest pause before something refused is tried again; zero means 5 s.
 	Retry time.Duration
 }
 
@@ -68,7 +70,8 @@ func (c *Client) Drain(ctx context.Context, request DrainRequest, report func([]
 	if request.Parallel < 0 || request.Retry < 0 || request.GracePeriod != nil && *request.GracePeriod < 0 {
 		return errorf(cloud.Invalid, "a drain's parallelism, grace period and retry pause cannot be negative")
 	}
-	request.Parallel, request.Retry = cmp.Or(request.Parallel, defaultParallel), cmp.Or(request.Retry, defaultRetry)
+	request.Parallel = cmp.Or(request.Parallel, defaultParallel)
+	request.Retry, request.Turn = cmp.Or(request.Retry, defaultRetry), cmp.Or(request.Turn, defaultTurn)
 	d := &drain{
 		DrainRequest: request,
 		client:       c,

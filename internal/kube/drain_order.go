@@ -61,9 +61,9 @@ func (c *Client) versionedPod(ctx context.Context, ref workload.PodRef) (*corev1
 	return &pods[0], version, nil
 }
 
-// awaitReplacement reports whether, within Retry, a controller made a pod and the scheduler placed or refused it.
+// awaitReplacement reports whether, within Turn, a controller made a pod and the scheduler placed or refused it.
 func (d *drain) awaitReplacement(ctx context.Context, namespace string, controller types.UID, version string) (scheduled bool) {
-	ctx, stop := context.WithTimeout(ctx, d.Retry)
+	ctx, stop := context.WithTimeout(ctx, d.Turn)
 	defer stop()
 	q := d.client.podQuery("")
 	q.namespace = namespace

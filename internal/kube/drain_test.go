@@ -88,7 +88,7 @@ func TestDrainKeepsToAnOrder(t *testing.T) {
 	}
 	pods := must(client.PodsOn(t.Context(), []string{"a", "b"}))
 	slices.SortFunc(pods, func(x, y workload.Pod) int { return strings.Compare(y.Name, x.Name) })
-	request := kube.DrainRequest{Nodes: cordon(t, client, "a", "b"), Retry: time.Hour}
+	request := kube.DrainRequest{Nodes: cordon(t, client, "a", "b"), Turn: time.Hour}
 	request.Order = []workload.PodRef{{Namespace: "default", Name: pods[7].Name, UID: "a predecessor"}}
 	for _, pod := range pods[:6] {
 		request.Order = append(request.Order, pod.PodRef)
@@ -104,6 +104,16 @@ func TestDrainKeepsToAnOrder(t *testing.T) {
 	}
 }
 
+func TestAnOrderNeverOverridesParallel(t *testing.T) {
+	cluster, client := simulate(t, "a", "b", "spare")
+	cluster.Add(kubesim.Workload{Name: "web-a", Node: "a"}, kubesim.Workload{Name: "web-b", Node: "b"})
+	order := []workload.PodRef{must(client.PodsOn(t.Context(), []string{"b"}))[0].PodRef}
+	check(t, client.Drain(patient(t), kube.DrainRequest{Nodes: cordon(t, client, "a", "b"), Order: order, Parallel: 1}, nil))
+	if first := cluster.Evictions()[0]; first.Node != "a" {
+		t.Errorf("the first eviction was %+v, want the first node's", first)
+	}
+}
+
 // The first pod of the order is never replaced, so its turn lasts as long as the drain lets it.
 func TestATurnWaitsForTheReplacement(t *testing.T) {
 	start := func() (*kubesim.Cluster, *kube.Client, kube.DrainRequest) {
@@ -114,7 +124,7 @@ func TestATurnWaitsForTheReplacement(t *testing.T) {
 	}
 
 	cluster, client, request := start()
-	request.Retry = time.Hour
+	request.Turn = time.Hour
 	ctx, cancel := context.WithCancel(patient(t))
 	defer cancel()
 	err := client.Drain(ctx, request, whenWaiting("default/first", func(kube.NodeProgress) { cancel() }))
@@ -123,7 +133,7 @@ func TestATurnWaitsForTheReplacement(t *testing.T) {
 	}
 
 	cluster, client, request = start()
-	request.Retry = briskly
+	request.Turn = briskly
 	check(t, client.Drain(patient(t), request, nil))
 	if !cluster.Drained("a") {
 		t.Error("a late replacement stopped the drain")
@@ -134,7 +144,7 @@ func TestAnOrderStopsAtAnUncordonedNode(t *testing.T) {
 	cluster, client := simulate(t, "a", "spare")
 	cluster.Add(kubesim.Workload{Name: "web", Replicas: 2, Node: "a"})
 	pods := must(client.PodsOn(t.Context(), []string{"a"}))
-	request := kube.DrainRequest{Nodes: cordon(t, client, "a"), Order: []workload.PodRef{pods[0].PodRef, pods[1].PodRef}, Retry: time.Hour}
+	request := kube.DrainRequest{Nodes: cordon(t, client, "a"), Order: []workload.PodRef{pods[0].PodRef, pods[1].PodRef}, Turn: time.Hour}
 	err := client.Drain(patient(t), request, afterStart(func() { cluster.Cordon("a", false) }))
 	wantError(t, err, cloud.Busy, "no longer cordoned")
 	if evictions := cluster.Evictions(); len(evictions) != 1 {

@@ -97,7 +97,7 @@ func drainLayouts(t *testing.T, lab *kubelab.Lab, client *kube.Client, firstSeed
 	for lane, preview := range previews {
 		// However slow the machine, no replacement is late.
 		drains.Go(func() error {
-			return client.Drain(patient(t), kube.DrainRequest{Nodes: leaving[lane], Order: preview.Order, Retry: time.Hour}, nil)
+			return client.Drain(patient(t), kube.DrainRequest{Nodes: leaving[lane], Order: preview.Order, Turn: time.Hour}, nil)
 		})
 	}
 	check(t, drains.Wait())
