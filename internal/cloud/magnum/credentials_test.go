@@ -158,6 +158,7 @@ func TestBadCredentialsNameTheCause(t *testing.T) {
 		"password (OS_PASSWORD) is":   {work, cloudsYAML(noPassword), with(openrc, variables{"OS_AUTH_URL": "$URL/another"})},
 		"must be a URL":               {variables: with(openrc, variables{"OS_AUTH_URL": "keystone:5000"})},
 		"Keystone rejected the OS_*":  {variables: with(openrc, variables{"OS_PASSWORD": "wrong-" + sim.Marker})},
+		"OS_* variables has expired":  {variables: with(openrc, variables{"OS_PASSWORD": "", "OS_TOKEN": "old-" + sim.Marker})},
 		"no project is named":         {variables: with(openrc, variables{"OS_PROJECT_ID": "", "OS_PROJECT_NAME": ""})},
 	} {
 		t.Run(words, func(t *testing.T) { cloudtest.WantError(t, listClusters(t, m.env(t, site)), cloud.Credentials, words) })

@@ -68,6 +68,9 @@ func (a *api) authenticate(ctx context.Context) (*session, error) {
 			failure.Message = "Keystone rejected " + a.credentials.source + ": " + failure.Message
 		case cloud.NotFound: // an unknown token or credential, and never a missing pool
 			failure.Kind, failure.Message = cloud.Credentials, "Keystone does not know "+a.credentials.source
+			if auth.TokenID != "" {
+				failure.Message = "the token in " + a.credentials.source + " has expired, or Keystone never issued it"
+			}
 		}
 		return nil, failure
 	}

@@ -105,7 +105,9 @@ func (v *Vendor) createToken(w http.ResponseWriter, r *http.Request) {
 	}
 	if refused := decode(r, &body); refused != nil {
 		keystoneError(w, refused.status, refused.detail)
-	} else if u, ok := v.identify(body.Auth); !ok {
+	} else if u, ok := v.identify(body.Auth); !ok && body.Auth.Identity.Token.ID != "" {
+		keystoneError(w, http.StatusNotFound, "Failed to validate token")
+	} else if !ok {
 		unauthorized(w)
 	} else {
 		v.showToken(w, http.StatusCreated, v.issue(u))
