@@ -55,13 +55,32 @@ func (a *app) loadConfig() (cfg config.Config, err error) {
 // a mistake on the command line, and not an account that fails to answer.
 func (a *app) narrow(whole config.Config) (config.Config, error) {
 	cfg, err := whole.NarrowedTo(a.kubeContext)
-	for _, account := range cfg.Accounts {
-		_, err = kube.Open(account.Kubeconfig, account.Context)
+	for name, account := range cfg.Accounts {
+		account.Kubeconfig, err = a.kubeconfigFor(account)
+		cfg.Accounts[name] = account
 	}
 	if err != nil {
 		return cfg, fmt.Errorf("--context: %w", err)
 	}
 	return cfg, nil
+}
+
+// kubeconfigFor chooses between the config's file for a context and kubectl's.
+// Names such as "default" repeat, and --context must never mean another cluster than it does to kubectl.
+func (a *app) kubeconfigFor(account config.Account) (string, error) {
+	configured, err := kube.Open(account.Kubeconfig, account.Context)
+	if err != nil || account.Kubeconfig == "" {
+		return "", err
+	}
+	switch usual, missing := kube.Open("", account.Context); {
+	case missing != nil:
+	case usual.Server() != configured.Server():
+		return "", usagef("%q is %s to kubectl, but %s in the config's %s\nFor the first, add --config %s; for the second, name the pool without --context.",
+			account.Context, usual.Server(), configured.Server(), account.Kubeconfig, os.DevNull)
+	case a.host.Getenv("KUBECONFIG") != "":
+		return "", nil
+	}
+	return account.Kubeconfig, nil
 }
 
 // pinnedFlags spells those of the global flags that have a value.

@@ -98,6 +98,24 @@ func TestAGuardsSizeIsPassedOnlyAtATerminalWithAReason(t *testing.T) {
 	}
 }
 
+func TestAContextMeansWhatItDoesToKubectl(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	depot := string(o.fleet.Clusters["edge/depot"].KubeconfigAs("default"))
+	configured := o.write("configured", depot)
+	o.configure(func(c *config.Config) {
+		c.Accounts = map[string]config.Account{"edge": {Cloud: config.Kubernetes, Kubeconfig: configured, Context: "default"}}
+	})
+	o.run("list", "--context", "default").exits(0, "edge/default/cache")
+
+	o.env = append(o.env, "KUBECONFIG="+o.write("other", string(o.fleet.Clusters["private/prod"].KubeconfigAs("default"))))
+	o.run("cordon", "edge/default/cache", "--all", "--yes", "--context", "default").exits(2, "to kubectl", configured)
+	o.run("list", "--context", "default", "--config", os.DevNull).exits(0, "default/default/web")
+
+	o.write("other", depot)
+	o.run("doctor", "--context", "default").exits(0, "kubectl's usual files")
+}
+
 func TestAContextNeedsNoConfig(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
