@@ -172,6 +172,7 @@ func (c *change) showOnly(s *session, p plan.Plan) error {
 		return nil
 	}
 	writePlan(c.out, p)
+	writeAccepted(c.out, p.Needs, c.flagConsent())
 	for _, line := range c.flagConsent().Missing(p.Needs) {
 		writeParagraph(c.out, "? ", line)
 	}

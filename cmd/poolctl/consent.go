@@ -41,6 +41,7 @@ func (c *change) consent(ctx context.Context, p plan.Plan) (plan.Consent, error)
 	if c.keyboard != nil && !c.yes {
 		return c.askConsent(ctx, p, consent)
 	}
+	writeAccepted(c.errOut, p.Needs, consent)
 	var missing []string
 	if !c.yes {
 		missing = append(missing, "There is no terminal to confirm at; add --yes")

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"example.com/poolctl/internal/plan"
@@ -67,6 +68,17 @@ func writeStep(w io.Writer, steps []plan.Step, i int, text string) string {
 		writeParagraph(w, indent, line)
 	}
 	return indent
+}
+
+// writeAccepted says what has been consented to, since no question or refusal will.
+func writeAccepted(w io.Writer, needs []plan.Need, consent plan.Consent) {
+	var notes []pool.Note
+	for _, need := range needs {
+		if slices.Contains(consent.Granted, need.Kind) {
+			notes = append(notes, pool.Note{Level: pool.Warning, Text: need.Text})
+		}
+	}
+	writeNotes(w, notes)
 }
 
 func writeNotes(w io.Writer, notes []pool.Note) {

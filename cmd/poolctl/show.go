@@ -58,6 +58,7 @@ func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 	}
 	fmt.Fprintln(w)
 	writeNotes(w, op.Plan.Notes)
+	writeAccepted(w, op.Plan.Needs, op.Consent)
 	for _, event := range op.Events {
 		fmt.Fprintln(w, eventLine(columns(w), op, event))
 	}

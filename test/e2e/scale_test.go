@@ -55,6 +55,14 @@ func TestBadSizesAndMissingConsentSendNothing(t *testing.T) {
 	o.wantSize("private/prod/web", 3)
 }
 
+func TestAFlagConsentsToALossWithoutHidingIt(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	o.run("drain", "hangzhou/staging/tools", "--all", "--dry-run", "--force", "--delete-emptydir-data").exits(0, "having no controller", "emptyDir data")
+	o.run("scale", web, "-1", "--yes", "--no-drain").exits(0, "undrained")
+	o.run("ops", "show", o.operations()[0].ID).exits(0, "undrained")
+}
+
 func TestAChangeWithNothingToDoPrintsNoID(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
