@@ -126,6 +126,13 @@ func (c clusterNodes) holdsOneOf(listed pool.Members) bool {
 	return slices.ContainsFunc(pair(listed.Machines, c.nodes), func(m pool.Member) bool { return m.Node != nil && identified(*m.Machine) })
 }
 
+// holdsMostOf vouches for a selector's nodes by the machines that are known. One
+// address would not do, since it then speaks for nodes that have no such proof.
+func (c clusterNodes) holdsMostOf(listed pool.Members) bool {
+	joined := slices.DeleteFunc(pair(listed.Machines, c.nodes), func(m pool.Member) bool { return m.Node == nil })
+	return 2*len(joined) > len(listed.Machines)
+}
+
 func (a *account) nodes(ctx context.Context, p pool.Pool) clusterNodes {
 	if p.Caps.NoKubernetes {
 		return clusterNodes{err: cloud.Errorf(cloud.Unsupported, "these machines are in no Kubernetes cluster")}
@@ -160,7 +167,7 @@ func (c clusterNodes) join(listed pool.Members) Roster {
 			roster.KubeErr = cloud.Errorf(cloud.Unsupported, "the cloud does not say which nodes are this pool's")
 			return roster
 		}
-		if !c.client.SharesCA(listed.CA) {
+		if !c.client.SharesCA(listed.CA) && !c.holdsMostOf(listed) {
 			roster.KubeErr = c.wrongCluster("its certificate authority is not the one that the cloud names")
 			return roster
 		}

@@ -1,0 +1,27 @@
+package fleet
+
+import (
+	"fmt"
+	"testing"
+
+	"example.com/poolctl/internal/kube"
+	"example.com/poolctl/internal/pool"
+)
+
+// After a failed resize Magnum has only the addresses from before, and shows its CA only to the cluster's creator.
+func TestKnownAddressesVouchForASelectorsNodes(t *testing.T) {
+	cluster := clusterNodes{client: new(kube.Client)}
+	for i, group := range []string{"gpu", "gpu", "gpu", "web", "web"} {
+		name := fmt.Sprint(i)
+		cluster.nodes = append(cluster.nodes, pool.Node{Name: name, Addresses: []string{"10.0.0." + name}, Labels: map[string]string{"group": group}})
+	}
+	for known, want := range map[string]int{"01": 3, "019": 3, "": 0, "09": 0, "34": 0} {
+		listed := pool.Members{Selector: "group=gpu"}
+		for _, host := range known {
+			listed.Machines = append(listed.Machines, pool.Machine{Address: "10.0.0." + string(host)})
+		}
+		if roster := cluster.join(listed); len(roster.Members) != want || (roster.KubeErr == nil) != (want > 0) {
+			t.Errorf("with hosts %q known: %d members, error %v; want %d", known, len(roster.Members), roster.KubeErr, want)
+		}
+	}
+}
