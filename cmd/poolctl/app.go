@@ -95,7 +95,9 @@ func pinnedFlags(configPath, stateDir, kubeContext, logFile string) []string {
 }
 
 // commandLine spells a command for the user to paste, on the same config and state as this one.
-func (a *app) commandLine(args ...string) string { return a.pinned("poolctl " + shellescape.QuoteCommand(args)) }
+func (a *app) commandLine(args ...string) string {
+	return a.pinned("poolctl " + shellescape.QuoteCommand(args))
+}
 
 // pinned adds this command's config and state to a command line.
 func (a *app) pinned(line string) string {

@@ -14,29 +14,39 @@ func (o Operation) conclude(hasWriter bool) Operation {
 		o.State, o.EndedAt = Interrupted, o.lastSeen()
 		o.Cause = cmp.Or(o.Cause, "its runner was killed, or the machine restarted")
 	}
-	var written []pool.Change
 	borrowed := slices.Clone(o.Plan.Inherited.Widened)
-	for _, s := range o.Steps {
-		if s.sent == nil {
-			continue
-		}
+	for i, s := range o.Steps {
 		o.Unsettled = o.Unsettled || o.State != Running && s.unsettled()
-		// An autoscaler's count is not a field that was written.
-		if o.Plan.SizeBy == pool.ByBounds && s.sent.Verb == pool.Remove {
-			continue
-		}
-		written = append(written, s.sent.Changes...)
-		for _, c := range s.sent.Changes {
+		for _, c := range o.writtenBy(i) {
 			if o.borrows(s, c) {
 				borrowed = append(borrowed, c)
 			}
 		}
 	}
-	o.Changed = plan.NetChanges(written)
+	o.Changed = plan.NetChanges(o.written())
 	if o.State != Succeeded {
 		o.Left = plan.Leftovers{Marks: o.Marks, Widened: plan.NetChanges(ownShare(borrowed))}
 	}
 	return o
+}
+
+// written returns, in order, every change that the operation's own writes made or may have made.
+func (o Operation) written() (changes []pool.Change) {
+	for i := range o.Steps {
+		changes = append(changes, o.writtenBy(i)...)
+	}
+	return changes
+}
+
+func (o Operation) writtenBy(step int) []pool.Change {
+	switch w := o.Steps[step].sent; {
+	case w == nil, o.Plan.Steps[step].Sent: // the resumed operation answers for that one
+		return nil
+	case o.Plan.SizeBy == pool.ByBounds && w.Verb == pool.Remove: // an autoscaler's count is no field
+		return nil
+	default:
+		return w.Changes
+	}
 }
 
 // borrows reports whether a change should be put back if the operation stops short.

@@ -103,6 +103,8 @@ type endState struct {
 	Launched, Removed       int
 	Cordoned, Held, Drained int
 	Killed                  []string
+	// Undo is what an undo would reverse, and Drift what the report finds changed.
+	Undo, Drift []string
 }
 
 func (s scenario) play(t *testing.T, vendor string, point int) (_ endState, stopped string) {
@@ -141,6 +143,14 @@ func (r *rig) endState() endState {
 	state := endState{Pools: map[string]string{}, Killed: r.cluster.Killed(), Cordoned: len(r.cluster.Cordoned())}
 	for _, p := range must(r.fleet.PoolsOf(r.ctx, r.ref))(r.t) {
 		state.Pools[p.Ref.Name] += fmt.Sprint(pool.ValueOf(p.Spec.Size), p.Spec.Labels["tier"], p.Spec.Get("spot.strategy.draining_timeout"))
+	}
+	if last := must(r.List(Filter{}))(r.t)[0]; last.State == Succeeded {
+		for _, c := range lasting(must(r.chain(last.ID))(r.t)) {
+			state.Undo = append(state.Undo, c.String())
+		}
+	}
+	for _, d := range must(r.Report(r.ctx, Filter{}))(r.t).Drift {
+		state.Drift = append(state.Drift, fmt.Sprint(d.Path, " ", d.Old, " ", d.Live))
 	}
 	for _, name := range []string{"web", "spare", "copy"} {
 		r.cloud.Group("prod", name, func(g *sim.Group) {

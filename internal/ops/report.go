@@ -120,7 +120,7 @@ func (e *Engine) reportFields(ctx context.Context, r *Report, history []Operatio
 	// A field that was put back may have been changed again since, so none is dropped here.
 	var written []pool.Change
 	for _, op := range history {
-		written = append(written, op.Changed...)
+		written = append(written, op.written()...)
 	}
 	first := plan.FoldChanges(written)
 	created := history[0].Action == plan.Create

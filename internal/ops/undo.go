@@ -23,12 +23,10 @@ func (e *Engine) PrepareUndo(ctx context.Context, id string, drain plan.DrainOpt
 	op := chain[len(chain)-1]
 	ref, in := op.Plan.Ref, plan.Intent{Action: plan.Undo, Release: op.Marks, Drain: drain}
 	in.Release.Cordoned = op.surviving(in.Release.Cordoned)
-	var changed []pool.Change
 	for _, link := range chain {
-		changed = append(changed, link.Changed...)
 		in.Recordon = append(in.Recordon, link.Uncordoned...)
 	}
-	in.Changes = reversed(plan.NetChanges(changed))
+	in.Changes = reversed(lasting(chain))
 
 	switch op.Action {
 	case plan.Create:
@@ -145,6 +143,25 @@ func (e *Engine) chain(id string) ([]Operation, error) {
 	return chain, nil
 }
 
+// lasting returns what an operation and those that it resumed have changed between them.
+func lasting(chain []Operation) []pool.Change {
+	if last := chain[len(chain)-1]; last.Action == plan.Roll {
+		return last.Left.Widened // a roll only borrows
+	}
+	var series []pool.Change
+	for _, link := range chain {
+		// A value that the chain never had is someone else's, and the undo goes back no further.
+		for _, c := range plan.FoldChanges(link.written()) {
+			samePath := func(earlier pool.Change) bool { return earlier.Path == c.Path }
+			if !slices.ContainsFunc(series, func(e pool.Change) bool { return samePath(e) && (e.From == c.From || e.To == c.From) }) {
+				series = slices.DeleteFunc(series, samePath)
+			}
+		}
+		series = append(series, link.written()...)
+	}
+	return plan.NetChanges(series)
+}
+
 func reversed(changes []pool.Change) []pool.Change {
 	var back []pool.Change
 	for _, c := range changes {
@@ -163,7 +180,7 @@ func irreversible(chain []Operation) []pool.Note {
 	for _, op := range chain {
 		for i, s := range op.Steps {
 			evicted = evicted || op.Plan.Steps[i].Kind == plan.StepDrain && !s.Started.IsZero()
-			if s.sent == nil || s.sent.Verb == pool.Create {
+			if s.sent == nil || s.sent.Verb == pool.Create || op.Plan.Steps[i].Sent {
 				continue
 			}
 			if s.sent.Verb == pool.Remove {
