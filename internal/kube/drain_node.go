@@ -66,11 +66,14 @@ func (n *nodeDrain) empty(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		found := len(pods)
 		if node != nil && node.Dead && n.skipDead() {
 			pods = slices.DeleteFunc(pods, func(pod workload.Pod) bool { return pod.Terminating })
 		}
 		if len(pods) == 0 {
-			n.update(n.index, func(p *NodeProgress) { *p = NodeProgress{Node: p.Node, Total: p.Total, Started: true, Done: true} })
+			n.update(n.index, func(p *NodeProgress) {
+				*p = NodeProgress{Node: p.Node, Total: p.Total, Abandoned: found, Started: true, Done: true}
+			})
 			return nil
 		}
 		if round == maxRounds {

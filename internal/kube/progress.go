@@ -11,6 +11,8 @@ type NodeProgress struct {
 	Total   int    `json:"total"`
 	Left    int    `json:"left"`
 	Done    bool   `json:"done,omitempty"`
+	// Abandoned counts the evicted pods that a dead kubelet was left holding.
+	Abandoned int `json:"abandoned,omitempty"`
 	// Waiting names the pod that is held up, and the budget, finalizer or kubelet that holds it.
 	Waiting string `json:"waiting,omitempty"`
 	// DeadKubelet is set when only a kubelet that has stopped reporting holds the rest.

@@ -128,7 +128,9 @@ func TestADeadKubeletIsNamedAndCanBeLeft(t *testing.T) {
 	if err := r.SkipDeadKubelets(id); err != nil {
 		t.Fatal(err)
 	}
-	r.expect(r.wait(id), Succeeded, "")
+	if told := story(r.expect(r.wait(id), Succeeded, "")); !strings.Contains(told, "not confirmed stopped") || strings.Contains(told, "is empty") {
+		t.Errorf("it claims too much:\n%s", told)
+	}
 	if slices.Contains(r.nodes(), node) {
 		t.Errorf("the broken node %s was not the one to go", node)
 	}

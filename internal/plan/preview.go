@@ -68,8 +68,11 @@ func (b *builder) show(nodes []pool.Node, p fit.Preview) {
 		b.need(Need{Kind: LoseLocalData, Text: "Their emptyDir data is lost for good: " + podNames(p.LocalData)})
 	}
 	for _, node := range nodes {
-		if node.Dead && !b.in.Drain.SkipDeadKubelets {
-			b.notef(pool.Warning, "the kubelet of %s is dead, so its pods never finish stopping; you can choose to stop waiting for it", node.Name)
+		switch {
+		case node.Dead && b.in.Drain.SkipDeadKubelets:
+			b.notef(pool.Warning, "the kubelet of %s is dead, so its pods are not waited for, and may go on running", node.Name)
+		case node.Dead:
+			b.notef(pool.Warning, "the kubelet of %s is dead, so its pods never finish stopping; you can choose not to wait (--skip-dead-kubelets)", node.Name)
 		}
 	}
 	if len(p.Order) > 0 {
