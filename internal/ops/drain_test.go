@@ -78,6 +78,18 @@ func TestAnUncordonCountsOnlyTheNodesThatItChanges(t *testing.T) {
 	}
 }
 
+func TestAMissingNodeSuggestsNoSibling(t *testing.T) {
+	r := newRig(t, "spot", web)
+	gone := on(plan.Remove, r.nodes()[0])
+	r.succeed(r.plan(gone))
+	if _, err := r.Prepare(r.ctx, r.ref, gone); err == nil || strings.Contains(err.Error(), "did you mean") {
+		t.Errorf("removing it again gives %v", err)
+	}
+	if hint := pool.DidYouMean("web-1", []string{"web-2", "web-10"}); hint != "" {
+		t.Errorf("a missing pool gets %q", hint)
+	}
+}
+
 func TestConsentToLosePodsCoversOnlyThoseShown(t *testing.T) {
 	r := newRig(t, "ack", web)
 	node := r.nodes()[0]

@@ -59,7 +59,7 @@ func (b *builder) named(members []pool.Member) []pool.Member {
 		case i >= 0 && !taken[i]:
 			found, taken[i] = append(found, members[i]), true
 		case i < 0:
-			b.fail(mistakef("%s has no node %q%s", b.pool.Ref, name, pool.DidYouMean(name, namesOf(members))))
+			b.fail(mistakef(`%s has no node %q; "poolctl nodes" lists them`, b.pool.Ref, name)) // the nearest name is a healthy sibling's
 		}
 	}
 	return found

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -27,6 +28,7 @@ func unsafeRune(r rune) bool {
 }
 
 // DidYouMean returns "; did you mean X?" for the nearest candidate, or nothing if none is near.
+// One that differs only in its numbers is a sibling, not what was mistyped.
 func DidYouMean(word string, candidates []string) string {
 	const longest = 200
 	if len(word) > longest {
@@ -35,7 +37,11 @@ func DidYouMean(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, least := "", max(len(word)/3, 2)+1
 	for _, candidate := range candidates {
-		distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate))
+		lower := strings.ToLower(candidate)
+		if lower != word && numbers.ReplaceAllString(lower, "0") == numbers.ReplaceAllString(word, "0") {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(word, lower)
 		if strings.HasSuffix(candidate, "."+word) {
 			distance = 1
 		}
@@ -48,6 +54,8 @@ func DidYouMean(word string, candidates []string) string {
 	}
 	return fmt.Sprintf("; did you mean %q?", best)
 }
+
+var numbers = regexp.MustCompile(`[0-9]+`)
 
 // Count returns "1 node" or "3 nodes".
 func Count(n int, noun string) string {
