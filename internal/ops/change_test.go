@@ -181,6 +181,21 @@ func TestPrepaidMachinesAreRefusedBeforeAnyDrain(t *testing.T) {
 	r.wantNothingSent()
 }
 
+func TestAFailedCreateNamesThePoolThatItLeaves(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	draft := pool.CloneDraft(r.live(), "copy")
+	p := must(r.Prepare(r.ctx, draft.Pool().Ref, edit(t, plan.Create, draft, "instance_types=nope")))(t)
+	op := r.expect(r.run(p), Failed, "nope")
+	if left := op.Leftovers(); len(left) != 1 || !strings.Contains(left[0], "the new pool") {
+		t.Errorf("left: %q", left)
+	}
+	wantNote(t, must(r.PreparePutBack(r.ctx, op.ID))(t), "the pool that it created stays")
+	r.succeed(must(r.PrepareUndo(r.ctx, op.ID, plan.DrainOptions{}))(t))
+	if pools := r.endState().Pools; len(pools) != 2 {
+		t.Errorf("the pools are %v", pools)
+	}
+}
+
 func TestCreateIsUndoneByDeleting(t *testing.T) {
 	eachCloud(t, web, func(t *testing.T, r *rig) {
 		ref, in := r.clone("copy")

@@ -18,6 +18,8 @@ func summarize(p plan.Plan) string {
 		nodes = plan.NodeNames(p.Nodes()) // without those that were that way already
 	}
 	switch {
+	case p.Has(plan.StepClose):
+		return "nothing was left to do"
 	case in.Action == plan.Create:
 		size, _ := pool.Find(p.Changes, pool.PathDesired)
 		n, _ := pool.As[int](size.To)
@@ -85,9 +87,16 @@ func (o Operation) Status() string {
 	return pool.Clean(line)
 }
 
+func (o Operation) leftAPool() bool {
+	return o.Action == plan.Create && o.CreatedID != "" && o.Resumable()
+}
+
 // Leftovers says what the operation has not put back.
 func (o Operation) Leftovers() []string {
 	var lines []string
+	if o.leftAPool() {
+		lines = append(lines, "the new pool, as far as it got; undo or delete removes it")
+	}
 	if nodes := o.Left.Cordoned; len(nodes) > 0 {
 		lines = append(lines, "cordoned: "+pool.Clean(strings.Join(plan.NodeNames(nodes), ", ")))
 	}
