@@ -243,3 +243,15 @@ func TestReportListsWhatStillDiffers(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutTheClusterAReportGoesByTheJournalsLastWord(t *testing.T) {
+	r := newRig(t, "ack", web)
+	nodes := r.nodes()
+	r.succeed(r.plan(on(plan.Cordon, nodes[:3]...)))
+	r.succeed(must(r.Prepare(r.ctx, r.resolve(pool.AllPools), on(plan.Uncordon, nodes[0])))(t))
+	r.succeed(r.plan(on(plan.Remove, nodes[1])))
+	r.cluster.Deny("list", "nodes")
+	if report := must(r.Report(r.ctx, Filter{}))(t); len(report.Unread) != 1 || len(report.Cordoned) != 1 || report.Cordoned[0].Node != nodes[2] {
+		t.Errorf("unread: %q, cordoned: %v", report.Unread, report.Cordoned)
+	}
+}

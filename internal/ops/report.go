@@ -82,7 +82,7 @@ func (e *Engine) Report(ctx context.Context, filter Filter) (Report, error) {
 		if key.ID != "" {
 			e.reportFields(ctx, &r, byPool[key])
 		}
-		e.reportCordons(ctx, &r, byPool[key])
+		e.reportCordons(ctx, &r, byPool[key], all)
 	}
 	return r, nil
 }
@@ -166,7 +166,7 @@ func terraformName(cloud string, path pool.Path) string {
 	return f.Terraform
 }
 
-func (e *Engine) reportCordons(ctx context.Context, r *Report, history []Operation) {
+func (e *Engine) reportCordons(ctx context.Context, r *Report, history, all []Operation) {
 	if !slices.ContainsFunc(history, func(op Operation) bool { return len(op.Marks.Cordoned) > 0 }) {
 		return
 	}
@@ -177,10 +177,23 @@ func (e *Engine) reportCordons(ctx context.Context, r *Report, history []Operati
 	}
 	for _, op := range history {
 		for _, marked := range op.Marks.Cordoned {
-			still := err != nil || slices.ContainsFunc(nodes, func(n pool.Node) bool { return n.Ref() == marked && n.Cordoned })
+			still := slices.ContainsFunc(nodes, func(n pool.Node) bool { return n.Ref() == marked && n.Cordoned })
+			if err != nil {
+				still = !slices.ContainsFunc(all, func(later Operation) bool { return later.StartedAt.After(op.StartedAt) && later.endedCordon(marked) })
+			}
 			if still && !slices.ContainsFunc(r.Cordoned, func(c LeftCordon) bool { return c.Node == marked.Name }) {
 				r.Cordoned = append(r.Cordoned, LeftCordon{ref.String(), marked.Name, op.ID})
 			}
 		}
 	}
+}
+
+// endedCordon reports whether the operation lifted a node's cordon, or deleted the node.
+func (o Operation) endedCordon(node pool.NodeRef) bool {
+	for i, step := range o.Plan.Steps {
+		if (step.Kind == plan.StepUncordon || step.Kind == plan.StepCloud) && o.Steps[i].Done() && slices.Contains(step.Nodes, node) {
+			return true
+		}
+	}
+	return false
 }
