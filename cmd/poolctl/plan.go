@@ -15,7 +15,7 @@ import (
 func writePlan(w io.Writer, p plan.Plan) {
 	printLine(w, "%s  (%s)", planTitle(p), strings.TrimSpace(p.Cloud+" "+p.Region))
 	fmt.Fprintln(w)
-	writeChanges(w, p.Changes)
+	writeChanges(w, p)
 	for i, step := range p.Steps {
 		writeStep(w, p.Steps, i, step.Text)
 	}
@@ -37,15 +37,16 @@ func planTitle(p plan.Plan) string {
 	return title
 }
 
-func writeChanges(w io.Writer, changes []pool.Change) {
+func writeChanges(w io.Writer, p plan.Plan) {
 	var rows [][]string
-	for _, c := range changes {
+	for _, c := range p.Changes {
 		from, to := c.Texts()
 		text := from + " -> " + to
-		if c.Secret {
+		creates := p.Intent.Action == plan.Create // a new pool has no before, and no nodes to affect
+		if c.Secret || creates {
 			text = to
 		}
-		if c.Effect != "" && !c.Path.Under(pool.PathDesired) {
+		if c.Effect != "" && !creates && !c.Path.Under(pool.PathDesired) {
 			text += "  (" + string(c.Effect) + ")"
 		}
 		rows = append(rows, []string{string(c.Path), text})

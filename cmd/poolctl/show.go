@@ -43,7 +43,7 @@ func (a *app) writeOperation(w io.Writer, op ops.Operation) error {
 		return err
 	}
 	fmt.Fprintln(w)
-	writeChanges(w, op.Plan.Changes)
+	writeChanges(w, op.Plan)
 	for i, status := range op.Steps {
 		indent := writeStep(w, op.Plan.Steps, i, op.Plan.Steps[i].Text)
 		writeParagraph(w, indent, strings.TrimSpace("["+stepState(op, status)+"] "+status.Detail))

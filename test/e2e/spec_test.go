@@ -46,7 +46,10 @@ func TestApplyCreatesAndDeleteDeletes(t *testing.T) {
 	o := newOperator(t)
 	spec := strings.NewReplacer("private/prod/web", "private/prod/copy", "\n", "\r\n").Replace(o.run("get", "private/prod/web", "-o", "toml").exits(0).stdout)
 	spec, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(spec) // as PowerShell saves it
-	o.run("apply", "-f", o.write("copy.toml", spec), "--yes").exits(0, "Create private/prod/copy")
+	created := o.run("apply", "-f", o.write("copy.toml", spec), "--yes").exits(0, "Create private/prod/copy")
+	if strings.Contains(created.stderr, "unset ->") || strings.Contains(created.stderr, "(fixed)") {
+		t.Errorf("a new pool's fields are shown as changes:\n%s", created.stderr)
+	}
 	o.wantSize("private/prod/copy", 4)
 
 	for _, typed := range []string{"y", "copy"} {

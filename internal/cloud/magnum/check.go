@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
@@ -151,7 +152,7 @@ func (o observation) creation(found census) (progress cloud.Progress) {
 		return cloud.Failedf("another node group has taken the name %s", o.group.Name)
 	case status.failed():
 		progress = o.shortOf(pool.Or(o.group.Count, 0), found)
-		progress.Detail += "; the failed group remains until it is deleted"
+		progress.Detail = strings.TrimSuffix(progress.Detail, ".") + "; the failed group remains until it is deleted"
 	case status.complete():
 		progress = done
 	default:
