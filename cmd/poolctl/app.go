@@ -54,7 +54,7 @@ func (a *app) loadConfig() (cfg config.Config, err error) {
 // narrow keeps only the cluster of --context. A context that does not exist is
 // a mistake on the command line, and not an account that fails to answer.
 func (a *app) narrow(whole config.Config) (config.Config, error) {
-	cfg, err := whole.NarrowedTo(a.kubeContext)
+	cfg, err := whole.NarrowedTo(a.kubeContext, absolute(a.host.Getenv("KUBECONFIG")))
 	for name, account := range cfg.Accounts {
 		account.Kubeconfig, err = a.kubeconfigFor(account)
 		cfg.Accounts[name] = account

@@ -1,12 +1,18 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"example.com/poolctl/internal/cloud"
+	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/words"
 )
 
 const selectionHelp = `
@@ -63,9 +69,33 @@ func newNodeChange(a *app, action plan.Action, cmd *cobra.Command) (*cobra.Comma
 		case nodes.All && len(nodes.Names) > 0:
 			return usagef("give either --all or the names of nodes")
 		}
-		return c.run(cmd.Context(), args[0], plan.Intent{Action: action, Nodes: nodes})
+		return a.withWayRound(c.run(cmd.Context(), args[0], plan.Intent{Action: action, Nodes: nodes}), args[0])
 	}
 	return cmd, c
+}
+
+// withWayRound adds to a failure to read a pool that its nodes can be reached without its cloud.
+func (a *app) withWayRound(failure error, arg string) error {
+	if kind := cloud.KindOf(failure); !kind.Transient() && kind != cloud.Credentials {
+		return failure
+	}
+	name, _ := pool.ParseName(arg)
+	cfg, _ := a.loadConfig()
+	var ways []config.Access
+	for account, configured := range cfg.Accounts {
+		access, ok := configured.Clusters[name.Cluster]
+		if ok && (name.Account == "" || name.Account == account) {
+			ways = append(ways, access)
+		}
+	}
+	if len(ways) != 1 {
+		return failure
+	}
+	line := a.commandLine("--context", ways[0].Context)
+	if ways[0].Kubeconfig != "" {
+		line = "KUBECONFIG=" + shellescape.Quote(ways[0].Kubeconfig) + " " + line
+	}
+	return fmt.Errorf("%s\nIf only the cloud is out of reach, cordon and drain without it:\n%s", words.Explain(failure), line)
 }
 
 func addNarrowingFlags(cmd *cobra.Command, nodes *plan.Selection) {

@@ -94,7 +94,7 @@ func TestEncodeRoundTrips(t *testing.T) {
 	for _, want := range []Config{
 		must(Load("../../config.example.toml", home)),
 		must(Load("testdata/v1.toml", home)),
-		must(Config{}.NarrowedTo(`arn:aws:eks:eu-west-1:1:cluster/"a.b"`)),
+		must(Config{}.NarrowedTo(`arn:aws:eks:eu-west-1:1:cluster/"a.b"`, "")),
 	} {
 		if diff := cmp.Diff(want, must(load(t, string(must(want.Encode())))), anyPath); diff != "" {
 			t.Error(diff)
@@ -204,7 +204,7 @@ func TestDefaultLocations(t *testing.T) {
 
 func TestAContextKeepsSlashesOutOfTheAccountName(t *testing.T) {
 	want := map[string]Account{"cluster-prod": {Cloud: "kubernetes", Context: "cluster/prod", RequestsPerMinute: 60}}
-	if diff := cmp.Diff(want, must(Config{}.NarrowedTo("cluster/prod")).Accounts); diff != "" {
+	if diff := cmp.Diff(want, must(Config{}.NarrowedTo("cluster/prod", "")).Accounts); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -25,7 +25,7 @@ func TestAContextKeepsWhatProtectsItsCluster(t *testing.T) {
 		{"arn", "eks", "web", "", false, false},
 		{"other", "other", "web", "", false, false},
 	} {
-		c, err := whole.NarrowedTo(want.context)
+		c, err := whole.NarrowedTo(want.context, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,17 @@ func TestAContextInTwoKubeconfigsIsNotGuessed(t *testing.T) {
 	whole := Config{Accounts: map[string]Account{
 		"private": {Cloud: "magnum", Clusters: map[string]Access{"ci": {"/kube/ci", "default"}, "prod": {"/kube/prod", "default"}}},
 	}}
-	if _, err := whole.NarrowedTo("default"); err == nil || !strings.Contains(err.Error(), "/kube/ci and /kube/prod") {
+	if _, err := whole.NarrowedTo("default", ""); err == nil || !strings.Contains(err.Error(), "/kube/ci and /kube/prod") {
 		t.Errorf("got %v", err)
+	}
+	whole.Guards = []pool.Guard{{Match: "private/prod/*", TypeName: true}}
+	for file, guarded := range map[string]bool{"/kube/ci": false, "/kube/prod": true} {
+		c := must(whole.NarrowedTo("default", file))
+		covers := func(g pool.Guard) bool {
+			return g.Covers(pool.Ref{Account: "default", Cluster: "default", Name: "web"})
+		}
+		if c.Accounts["default"].Kubeconfig != file || slices.ContainsFunc(c.Guards, covers) != guarded {
+			t.Errorf("with %s, got %+v and %+v", file, c.Accounts, c.Guards)
+		}
 	}
 }

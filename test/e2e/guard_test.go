@@ -116,6 +116,23 @@ func TestAContextMeansWhatItDoesToKubectl(t *testing.T) {
 	o.run("doctor", "--context", "default").exits(0, "kubectl's usual files")
 }
 
+func TestACordonNamesTheWayRoundACloudThatIsDown(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	o.fleet.Clouds["private"].Close()
+	failed := o.run("cordon", "private/prod/web", "--all", "--yes").exits(1, "KUBECONFIG=", "poolctl --context ")
+	_, line, _ := strings.Cut(failed.stderr, "KUBECONFIG=")
+	advice := strings.Fields("KUBECONFIG=" + line)
+	context := advice[len(advice)-1]
+	o.run("list", "--context", context).exits(2, "set KUBECONFIG") // every cluster's file has that name
+	o.env = append(o.env, advice[0])
+	pools := decode[[]listed](o.run("list", "web", "--context", context, "-o", "json").exits(0))
+	o.run("cordon", pools[0].Ref, "--all", "--yes", "--context", context).exits(0)
+	if cordoned := o.fleet.Clusters["private/prod"].Cordoned(); len(cordoned) != 4 {
+		t.Errorf("cordoned %v", cordoned)
+	}
+}
+
 func TestAContextNeedsNoConfig(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
