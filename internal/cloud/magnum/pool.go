@@ -1,6 +1,7 @@
 package magnum
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,9 +18,14 @@ const driverFact = "driver"
 
 func (s state) pool(ref pool.Ref, found census) pool.Pool {
 	ref.Name, ref.ID = s.group.Name, s.group.UUID
+	caps := s.caps()
+	// Said here as well as on sending, so that no node is drained in vain.
+	if s.cluster.driver() == heat && s.group.Status.failed() && !found.whole {
+		caps.Refuse[pool.Remove] = cmp.Or(caps.Refuse[pool.Remove], s.uncounted())
+	}
 	return pool.Pool{
 		Ref: ref, Cloud: cloudName, Region: s.session.region,
-		Spec: s.spec(), Status: s.status(found), Caps: s.caps(), Hint: pool.NodeHint{Selector: s.selector()},
+		Spec: s.spec(), Status: s.status(found), Caps: caps, Hint: pool.NodeHint{Selector: s.selector()},
 	}
 }
 

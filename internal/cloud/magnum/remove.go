@@ -2,6 +2,7 @@ package magnum
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"example.com/poolctl/internal/cloud"
@@ -37,7 +38,7 @@ func (s state) removeRequest(w pool.Write, found census) (request, error) {
 	targets := w.Targets
 	if s.cluster.driver() == heat {
 		if !found.whole {
-			return request{}, cloud.Errorf(cloud.Invalid, "Magnum cannot say which machines the group has while it is %s; resize it first", s.group.Status)
+			return request{}, cloud.Errorf(cloud.Invalid, "%s", s.uncounted())
 		}
 		if target, ok := s.disputed(found, targets); ok {
 			return request{}, cloud.Errorf(cloud.Invalid, "the group's server at %s is not %s, so nothing is removed", target.Address, target.ID)
@@ -67,6 +68,10 @@ func (s state) removeRequest(w pool.Write, found census) (request, error) {
 		return request{}, cloud.Errorf(kind, "the group has %d other servers but room for %d, so Heat would delete one of its own choice", staying, count)
 	}
 	return s.resizeTo(count, serverIDs)
+}
+
+func (s state) uncounted() string {
+	return fmt.Sprintf("Magnum cannot say which machines the group has while it is %s, until a resize succeeds", s.group.Status)
 }
 
 // lowered reports whether node_count already shows a removal, which must then not lower it again.

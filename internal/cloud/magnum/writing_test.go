@@ -78,7 +78,10 @@ func TestAShortfallIsNotGuessedWithoutHeat(t *testing.T) {
 	if p = d.Get(p.Ref); p.Status.Existing != nil || d.Members(p.Ref).Listed {
 		t.Errorf("the old addresses pass for the machines: %+v", p.Status)
 	}
-	site.WantUnsent(t, p.Ref, cloudtest.Remove(p, false, targets[0]), cloud.Invalid, "resize it first")
+	if why := p.Caps.Refuse[pool.Remove]; !strings.Contains(why, "until a resize succeeds") {
+		t.Errorf("a plan would drain nodes that cannot be removed; the refusal is %q", why)
+	}
+	site.WantUnsent(t, p.Ref, cloudtest.Remove(p, false, targets[0]), cloud.Invalid, "until a resize succeeds")
 }
 
 func TestBounds(t *testing.T) {
