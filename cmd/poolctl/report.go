@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/poolctl/internal/config"
 	"example.com/poolctl/internal/ops"
 )
 
@@ -35,6 +37,9 @@ func (a *app) report(ctx context.Context, filter ops.Filter) error {
 		return err
 	}
 	filter.Since = cmp.Or(filter.Since, time.Now().Add(-24*time.Hour))
+	if s, err = a.withContexts(s, filter); err != nil {
+		return err
+	}
 	report, err := s.engine.Report(ctx, filter)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
@@ -49,4 +54,22 @@ func (a *app) report(ctx context.Context, filter ops.Filter) error {
 		err = cmp.Or[error](err, reported(exitPartial))
 	}
 	return err
+}
+
+// withContexts adds to a session the clusters that operations reached by --context.
+func (a *app) withContexts(usual *session, filter ops.Filter) (*session, error) {
+	all, err := usual.engine.List(filter)
+	if err != nil {
+		return nil, err
+	}
+	cfg := usual.fleet.Config()
+	accounts := map[string]config.Account{}
+	maps.Copy(accounts, cfg.Accounts)
+	for _, op := range all {
+		if _, known := accounts[op.Plan.Ref.Account]; !known {
+			maps.Copy(accounts, a.sessionFor(op, usual).fleet.Config().Accounts)
+		}
+	}
+	cfg.Accounts = accounts
+	return a.openOn(cfg)
 }

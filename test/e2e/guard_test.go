@@ -145,7 +145,9 @@ func TestAContextNeedsNoConfig(t *testing.T) {
 	if cordoned := cluster.Cordoned(); len(cordoned) != 4 || !strings.Contains(cordoned[0], "cache") || len(o.operations()) != 1 {
 		t.Errorf("cordoned %v", cordoned)
 	}
-	o.run("undo", o.operations()[0].ID, "--yes").exits(0) // the operation knows its context
+	// An operation knows its context.
+	o.run("ops", "report").exits(0, "is still cordoned")
+	o.run("undo", o.operations()[0].ID, "--yes").exits(0)
 	if cordoned := cluster.Cordoned(); len(cordoned) > 0 {
 		t.Errorf("%v is still cordoned", cordoned)
 	}
