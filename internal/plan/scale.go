@@ -206,6 +206,11 @@ func (b *builder) victims(n int) []pool.Member {
 			chosen = append(chosen, rest[slices.IndexFunc(rest, func(m pool.Member) bool { return m.Node.UID == node.UID })])
 		}
 	}
+	for _, m := range b.members {
+		if why := whyPinned(m); why != "" && b.live.KubeErr == nil && (m.Node == nil || !m.Node.Ready) {
+			b.notef(pool.Warning, "%s is not Ready, yet stays: %s", m.Name(), why)
+		}
+	}
 	b.remember(chosen)
 	return chosen
 }

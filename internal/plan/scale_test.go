@@ -134,6 +134,24 @@ func TestEveryStepKeepsTheSizeWithinTheBounds(t *testing.T) {
 	}
 }
 
+func TestAPlanOwnsUpToMachinesThatItCannotAccountFor(t *testing.T) {
+	nameless, uncounted := liveOf(4, 0, 8, pool.ByDesired), liveOf(4, 0, 8, pool.ByDesired)
+	nameless.Members[3] = pool.Member{Machine: &pool.Machine{Address: "10.0.0.4"}}
+	uncounted.Pool.Status.Existing, uncounted.Members = nil, nil
+	for _, c := range []struct {
+		live Live
+		in   Intent
+		want string
+	}{
+		{nameless, Intent{Action: Scale, Size: Exactly(3)}, "10.0.0.4 is not Ready, yet stays"},
+		{uncounted, Intent{Action: PutBack, Changes: []pool.Change{{Path: pool.PathDesired, From: "4", To: "2"}}}, "does not say how many"},
+	} {
+		if p, err := Make(t.Context(), c.in, c.live, plainCloud{}); err != nil || !strings.Contains(fmt.Sprint(p.Notes), c.want) {
+			t.Errorf("%s: %v, with the notes %v; want %q", c.in.Action, err, p.Notes, c.want)
+		}
+	}
+}
+
 func TestGuardsSlowAllButARescue(t *testing.T) {
 	guards := []pool.Guard{{Match: "*/prod*/*", TypeName: true, MinSize: new(3), MaxSize: new(6)}}
 	all := Selection{All: true}

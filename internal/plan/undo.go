@@ -20,7 +20,11 @@ func (b *builder) putBack() {
 	if c, ok := pool.Find(b.in.Changes, pool.PathDesired); ok && b.pool.Spec.Get(c.Path) == c.From {
 		size, _ = pool.As[int](c.To)
 		if existing := b.existing(); existing > size {
-			b.notef(pool.Info, "the size stays at %d, since those machines exist; scale the pool to %d to remove some", existing, size)
+			why := "those machines exist"
+			if b.pool.Status.Existing == nil {
+				why = "the cloud does not say how many machines exist"
+			}
+			b.notef(pool.Info, "the size stays at %d, since %s; scale the pool to %d to lower it", existing, why, size)
 			size = existing
 		}
 	}
