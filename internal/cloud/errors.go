@@ -35,7 +35,7 @@ const (
 // Advice is the next step after a failure of this kind; it may be empty.
 func (k Kind) Advice() string {
 	return map[Kind]string{
-		Credentials: "renew the credentials",
+		Credentials: "check or renew the credentials",
 		Permission:  "ask for the permission, or use other credentials",
 		Throttled:   "wait a minute, or lower requests_per_minute",
 		Busy:        "wait for the cloud's own task to end",

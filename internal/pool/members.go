@@ -12,7 +12,7 @@ type Members struct {
 	Listed   bool
 	Machines []Machine
 	// Selector picks the pool's nodes where the cloud lists no machines.
-	// It counts as proof only if CA is the cluster's.
+	// It counts as proof only if CA is the cluster's, or most known machines are among those nodes.
 	Selector string
 	CA       []byte // PEM
 }

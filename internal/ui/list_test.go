@@ -115,7 +115,7 @@ func TestEmptyListsSayWhy(t *testing.T) {
 		"poolctl init":               nil,
 		"Loading":                    {{Name: "a", Loading: true}},
 		"No pools in these accounts": {{Name: "a"}},
-		"token rejected; renew the credentials, then press r": {{Name: "a", Fault: rejected}},
+		"token rejected; check or renew the credentials, then press r": {{Name: "a", Fault: rejected}},
 	} {
 		l := listOf(t, colourful)
 		l.show(accounts...)
