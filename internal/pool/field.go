@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Path names a field, such as size.min. What follows a map's path is a key,
@@ -207,6 +208,9 @@ func (p Pool) Options(verb Verb) []Field {
 // Lookup finds a field, or a map's entry, among fields. The error, which is worded
 // as a Problem's message, suggests the nearest.
 func Lookup(fields []Field, path Path) (Field, error) {
+	if !utf8.ValidString(string(path)) { // as a map's key, it would be mangled on its way to the cloud
+		return Field{}, errors.New("is not UTF-8 text")
+	}
 	if f, ok := lookup(fields, path); ok {
 		return f, nil
 	}
