@@ -99,6 +99,25 @@ func TestOnlyASettingPrunesAndOnlyWhatIsSettled(t *testing.T) {
 	}
 }
 
+func TestAnUndoGoesBackThroughResumesButNotPastSomeoneElse(t *testing.T) {
+	removal := func(from, to pool.Value) Operation {
+		w := &pool.Write{Verb: pool.Remove, Changes: []pool.Change{{Path: pool.PathDesired, From: from, To: to}}}
+		return Operation{Action: plan.Remove, Plan: plan.Plan{Steps: []plan.Step{{Write: w}}}, Steps: []StepStatus{{sent: w}}}
+	}
+	for name, c := range map[string]struct {
+		resumed Operation
+		want    string
+	}{
+		"it carried on":        {removal("3", "2"), "size.desired 4 -> 2"},
+		"the write was lost":   {removal("4", "3"), "size.desired 4 -> 3"},
+		"a rescue came before": {removal("7", "6"), "size.desired 7 -> 6"},
+	} {
+		if got := lasting([]Operation{removal("4", "3"), c.resumed}); len(got) != 1 || got[0].String() != c.want {
+			t.Errorf("%s: got %v, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestFiltersAndShortIDs(t *testing.T) {
 	text := must(os.ReadFile(fixture))(t)
 	e, _ := archive(t, 0, map[string][]byte{"20260101-ab12": text, "20260101-cd34": bytes.ReplaceAll(text, []byte(`"name":"web"`), []byte(`"name":"api"`))})
