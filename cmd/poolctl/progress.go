@@ -106,7 +106,7 @@ func drainingNodes(op ops.Operation) []kube.NodeProgress {
 func nodeLine(n kube.NodeProgress) string {
 	switch {
 	case n.Done:
-		return n.Node + ": empty"
+		return n.Node + ": " + n.Outcome()
 	case !n.Started:
 		return n.Node + ": not begun"
 	}

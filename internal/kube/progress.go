@@ -2,7 +2,11 @@
 // and leases. Its errors are *cloud.Error, so that one set of kinds serves all.
 package kube
 
-import "time"
+import (
+	"time"
+
+	"example.com/poolctl/internal/pool"
+)
 
 // NodeProgress is how far one node's drain has come. It is journalled.
 type NodeProgress struct {
@@ -17,6 +21,14 @@ type NodeProgress struct {
 	Waiting string `json:"waiting,omitempty"`
 	// DeadKubelet is set when only a kubelet that has stopped reporting holds the rest.
 	DeadKubelet bool `json:"dead_kubelet,omitempty"`
+}
+
+// Outcome says how a node that is Done was left.
+func (n NodeProgress) Outcome() string {
+	if n.Abandoned > 0 {
+		return pool.Count(n.Abandoned, "pod") + " not confirmed stopped"
+	}
+	return "empty"
 }
 
 // Announcement is a runner's advisory Lease: who is doing what to a pool.

@@ -143,7 +143,7 @@ func (r *run) reportDrain(nodes []kube.NodeProgress) {
 		case node == was:
 			continue
 		case node.Done && !was.Done && node.Abandoned > 0:
-			rec.Text = fmt.Sprintf("%s: %s evicted but not confirmed stopped, as its kubelet is dead", node.Node, pool.Count(node.Abandoned, "pod"))
+			rec.Text = fmt.Sprintf("%s: %s, as its kubelet is dead", node.Node, node.Outcome())
 		case node.Done && !was.Done:
 			rec.Text = fmt.Sprintf("%s is empty; %s left it", node.Node, pool.Count(node.Total, "pod"))
 		case node.Waiting != "" && node.Waiting != was.Waiting:

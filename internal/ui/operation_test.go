@@ -49,4 +49,5 @@ func TestTheWaitForADeadKubeletCanBeStopped(t *testing.T) {
 	r.await("A dead kubelet holds this up. w stop waiting")
 	r.press("w", "y")
 	r.await("succeeded")
+	r.expect(node + " 2 pods not confirmed stopped")
 }

@@ -70,8 +70,10 @@ func drawDrains(width int, indent line, nodes []kube.NodeProgress) []line {
 	for _, n := range nodes {
 		progress := spaced(2, bar(8, accent, int64(n.Total-n.Left), int64(n.Total)), plain.f("%d of %d left", n.Left, n.Total))
 		switch {
+		case n.Done && n.Abandoned > 0:
+			progress = warn.of(n.Outcome())
 		case n.Done:
-			progress = spaced(2, bar(8, good, 1, 1), plain.of("empty"))
+			progress = spaced(2, bar(8, good, 1, 1), plain.of(n.Outcome()))
 		case !n.Started:
 			progress = spaced(2, bar(8, faint, 0, 1), faint.of("queued"))
 		}

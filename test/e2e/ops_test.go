@@ -189,6 +189,9 @@ func TestADrainCanStopWaitingForADeadKubelet(t *testing.T) {
 	if code := terminal.Wait(); code != 0 || strings.Contains(terminal.Screen(), "pods left;") {
 		t.Errorf("exit %d, or a wait is still drawn:\n%s", code, terminal.Screen())
 	}
+	if shown := o.run("ops", "show", o.operations()[0].ID).exits(0, "not confirmed stopped").stdout; strings.Contains(shown, ": empty") {
+		t.Errorf("it claims too much:\n%s", shown)
+	}
 }
 
 func TestUpgradeAttachAndCallOptionsReachTheCloud(t *testing.T) {
