@@ -64,6 +64,8 @@ type Error struct {
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
 	// Uncertain marks a write that may have been applied all the same.
 	Uncertain bool `json:"uncertain,omitempty"`
+	// Stalled marks a Busy pool as Progress.Stalled marks a write.
+	Stalled bool `json:"-"`
 
 	// unsent marks a request that never left, and final one not worth repeating.
 	unsent, final bool

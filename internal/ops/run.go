@@ -29,6 +29,7 @@ type run struct {
 	// pool is the last read, and fresh says that nothing has happened since.
 	pool  pool.Pool
 	fresh bool
+	stall stall
 	// broken is the journal's first failure. Nothing is changed after it.
 	broken error
 }

@@ -64,11 +64,8 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 	receipt, err := adapter.Send(r.life, r.op.Plan.Ref, full)
 	receipt.At, receipt.Accepted = sentAt, err == nil
 	if err == nil {
-		text := "accepted"
-		if receipt.RequestID != "" {
-			text += " as request " + receipt.RequestID
-		}
-		return "", r.record(record{Type: recordSent, Receipt: receipt, Text: text})
+		r.mindStall(false)
+		return "", r.record(record{Type: recordSent, Receipt: receipt, Text: accepted(receipt)})
 	}
 
 	failure := cloud.AsError(err)
@@ -78,13 +75,22 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 		return r.settleLostReply(w, receipt)
 	}
 	if failure.Kind == cloud.Busy { // said once, by the wait, however often it is tried
-		return "the cloud is busy: " + failure.Error(), r.record(record{Type: recordRejected, Receipt: receipt})
+		err := r.record(record{Type: recordRejected, Receipt: receipt})
+		r.mindStall(failure.Stalled && err == nil)
+		return "the cloud is busy: " + failure.Error(), err
 	}
 	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
 	if failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota {
 		return "", r.shortage(w, failure)
 	}
 	return "", err
+}
+
+func accepted(receipt cloud.Receipt) string {
+	if receipt.RequestID == "" {
+		return "accepted"
+	}
+	return "accepted as request " + receipt.RequestID
 }
 
 func (r *run) shortage(w pool.Write, failure *cloud.Error) error {
@@ -142,7 +148,10 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		if err != nil {
 			return "", err
 		}
+		r.mindStall(progress.Stalled)
 		switch poolID = cmp.Or(progress.PoolID, receipt.PoolID); {
+		case progress.Phase == cloud.Done && progress.Recording && !late:
+			return "the cloud is recording the change", nil
 		case progress.Phase == cloud.Done:
 			return "", nil
 		case progress.Phase == cloud.Failed:

@@ -24,13 +24,20 @@ func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt
 	now, err := a.read(ctx, ref.ClusterID, id)
 	switch missing := cloud.KindOf(err) == cloud.NotFound; {
 	case missing && w.Verb == pool.Delete:
-		return done, nil
+		return cloud.Progress{Phase: cloud.Done, Recording: a.midPass(ctx, now.cluster)}, nil
 	case missing && w.Verb == pool.Create && now.cluster.UUID != "":
 		return unseen, nil
 	case err != nil:
 		return cloud.Progress{}, err
 	}
-	o := observation{now, w, receipt}
+	progress, err := a.judge(ctx, observation{now, w, receipt})
+	progress.Stalled = progress.Phase == cloud.Working && now.stalled()
+	progress.Recording = progress.Phase == cloud.Done && a.midPass(ctx, now.cluster)
+	return progress, err
+}
+
+func (a *adapter) judge(ctx context.Context, o observation) (cloud.Progress, error) {
+	now, w := o.state, o.write
 	switch w.Verb {
 	case pool.Resize:
 		return o.resize(a.count(ctx, now)), nil
@@ -133,7 +140,7 @@ func (o observation) removal(found census) cloud.Progress {
 		return unseen
 	}
 	switch {
-	case status.inProgress() && (begun || gone || o.write.Replace):
+	case status.inProgress() && (begun || gone || o.write.Replace), o.receipt.Accepted && begun && o.overwritten() && o.stalled():
 		return cloud.Workingf("Magnum is at %s, removing %s", status, pool.Count(len(o.write.Targets), "machine"))
 	case gone && (status.complete() || !o.write.Replace):
 		return done

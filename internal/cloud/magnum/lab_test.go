@@ -6,6 +6,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -88,7 +90,13 @@ func (l *lab) AddPool(t *testing.T, seed sim.PoolSeed) pool.Ref {
 		g, err := nodegroups.Get(t.Context(), l.client, l.cluster, name).Extract()
 		return err == nil && g.Status == "CREATE_COMPLETE"
 	})
+	await(t, "the cluster", func() bool { return l.atRest(t) })
 	return cloudtest.NewDriver(t, l).Find(l.cluster, name).Ref
+}
+
+func (l *lab) atRest(t *testing.T) bool {
+	c, err := clusters.Get(t.Context(), l.client, l.cluster).Extract()
+	return err == nil && !strings.HasSuffix(c.Status, "_IN_PROGRESS")
 }
 
 func (l *lab) deleteGroups(t *testing.T, prefix string) {
@@ -176,6 +184,41 @@ func TestLabFailuresAndRecovery(t *testing.T) {
 	d.Apply(d.Find(l.cluster, broken.Ref.Name), pool.Write{Verb: pool.Delete})
 }
 
+func TestLabAChangeDuringAPassStallsUntilMagnumIsWoken(t *testing.T) {
+	l := openLab(t)
+	d := cloudtest.NewDriver(t, l)
+	p := d.Get(l.AddPool(t, sim.PoolSeed{Size: 2, Max: 3}))
+
+	overlap := filepath.Join(l.dir, "overlap")
+	check(t, os.WriteFile(overlap, nil, 0o600))
+	widen := d.Update(p, cloudtest.Settings{"size.max": "5"})
+	receipt := d.Send(p.Ref, widen)
+	await(t, "the pass to pause", func() bool {
+		_, err := os.Stat(overlap)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	if got := d.Check(p.Ref, widen, receipt); got.Phase != cloud.Done || !got.Recording {
+		t.Errorf("in the middle of a pass it is %+v", got)
+	}
+
+	grow := cloudtest.Resize(p, 4)
+	receipt = d.Send(p.Ref, grow)
+	await(t, "the servers", func() bool { return len(l.Machines(t, p.Ref)) == 4 })
+	await(t, "the stall", func() bool { return d.Check(p.Ref, grow, receipt).Stalled })
+	if _, err := l.adapter.Send(t.Context(), p.Ref, cloudtest.Resize(d.Get(p.Ref), 3)); err == nil || !cloud.AsError(err).Stalled {
+		t.Errorf("a scale-in meanwhile gave %v", err)
+	}
+
+	before := d.Get(p.Ref).Spec
+	d.Send(p.Ref, pool.Write{Verb: pool.Update})
+	if end := d.Await(p.Ref, grow, receipt); end.Phase != cloud.Done || len(d.Members(p.Ref).Machines) != 4 {
+		t.Errorf("once Magnum is woken it ends as %+v", end)
+	}
+	if changed := pool.Diff(p.Cloud, before, d.Get(p.Ref).Spec); changed != nil {
+		t.Errorf("waking Magnum changed %v", changed)
+	}
+}
+
 // An upgrade cannot be undone, so it gets a cluster of its own.
 func TestLabUpgrade(t *testing.T) {
 	l, ctx := openLab(t), context.WithoutCancel(t.Context())
@@ -188,13 +231,8 @@ func TestLabUpgrade(t *testing.T) {
 			return gophercloud.ResponseCodeIs(clusters.Get(ctx, l.client, id).Err, http.StatusNotFound)
 		})
 	})
-	complete := func() bool {
-		c, err := clusters.Get(ctx, l.client, id).Extract()
-		return err == nil && strings.HasSuffix(c.Status, "_COMPLETE")
-	}
-	await(t, "the cluster", complete)
+	await(t, "the cluster", func() bool { return l.atRest(t) })
 	d := cloudtest.NewDriver(t, l)
 	other := d.Get(l.AddPool(t, sim.PoolSeed{Size: 1, Max: 2}))
-	await(t, "the cluster", complete)
 	wantUpgradeInTurn(t, l, d.Find(l.cluster, "default-worker"), other, "1.28")
 }

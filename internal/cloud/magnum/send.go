@@ -59,27 +59,36 @@ func (a *adapter) prepare(ctx context.Context, ref pool.Ref, w pool.Write) (r re
 	if err != nil {
 		return r, "", err
 	}
+	r, err = a.request(ctx, now, w)
+	if cloud.KindOf(err) == cloud.Busy {
+		cloud.AsError(err).Stalled = now.stalled()
+	}
+	return r, now.mark(), err
+}
+
+func (a *adapter) request(ctx context.Context, now state, w pool.Write) (request, error) {
+	if w.Verb == pool.Update && len(w.Changes) == 0 {
+		return now.wakeRequest()
+	}
 	if why := now.caps().Refuse[w.Verb]; why != "" {
-		return r, "", cloud.Errorf(cloud.Unsupported, "%s", why)
+		return request{}, cloud.Errorf(cloud.Unsupported, "%s", why)
 	}
 	if err := a.overtaken(ctx, now, w); err != nil {
-		return r, "", err
+		return request{}, err
 	}
 	switch w.Verb {
 	case pool.Resize:
-		r, err = now.resizeRequest(w)
+		return now.resizeRequest(w)
 	case pool.Update:
-		r, err = now.boundsRequest(w)
+		return now.boundsRequest(w)
 	case pool.Remove:
-		r, err = a.removeRequest(ctx, now, w)
+		return a.removeRequest(ctx, now, w)
 	case pool.Upgrade:
-		r, err = a.upgradeRequest(ctx, now, w)
+		return a.upgradeRequest(ctx, now, w)
 	case pool.Delete:
-		r = request{method: http.MethodDelete, path: groupPath(ref.ClusterID, ref.ID)}
-	default:
-		err = cloud.Errorf(cloud.Unsupported, "Magnum has no call to %s", w.Verb)
+		return request{method: http.MethodDelete, path: groupPath(now.cluster.UUID, now.group.UUID)}, nil
 	}
-	return r, now.mark(), err
+	return request{}, cloud.Errorf(cloud.Unsupported, "Magnum has no call to %s", w.Verb)
 }
 
 // overtaken also allows for the addresses, which show new machines only once the group is at rest.
@@ -94,6 +103,9 @@ func (a *adapter) overtaken(ctx context.Context, now state, w pool.Write) error 
 	}
 	if status := now.group.Status; status == "UPDATE_IN_PROGRESS" || status.inProgress() && w.Verb == pool.Resize {
 		return unready("node group", status)
+	}
+	if listed := len(now.byAddress().machines); now.overwritten() && listed < *now.group.Count {
+		return cloud.Errorf(cloud.Busy, "Magnum lists %d of %s, and the others may be on their way", listed, pool.Count(*now.group.Count, "machine"))
 	}
 	return cloud.Overtaken(w, now.spec().Size, now.status(a.count(ctx, now)).Existing)
 }
@@ -159,9 +171,6 @@ func (s state) boundsRequest(w pool.Write) (request, error) {
 		default:
 			patch = append(patch, step{"replace", "/max_node_count", &bound})
 		}
-	}
-	if patch == nil {
-		return request{}, nil
 	}
 	return request{http.MethodPatch, groupPath(s.cluster.UUID, s.group.UUID), encode(patch)}, nil
 }

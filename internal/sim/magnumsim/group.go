@@ -109,6 +109,9 @@ func (g *group) begin(action string, delay time.Duration, finish func()) {
 
 // poll is Magnum's periodic look at the stack.
 func (g *group) poll() {
+	if g.cluster.unwatched {
+		return
+	}
 	m := g.machines
 	if m.Target != g.NodeCount && !g.autoscaled() && !strings.HasPrefix(g.Status, "DELETE") && g.Status != "CREATE_FAILED" {
 		g.NodeCount = m.Target // someone else resized it
@@ -180,7 +183,7 @@ func (g *group) setBounds(low int, high *int) {
 		g.machines.Resize(count)
 	}
 	g.begin("UPDATE", g.vendor.world.Lag, func() {
-		if g.tasks == 0 && g.machines.Settled() {
+		if g.tasks == 0 && g.machines.Settled() && !g.cluster.unwatched {
 			g.setStatus(previous)
 		}
 	})

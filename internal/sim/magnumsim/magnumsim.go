@@ -30,6 +30,17 @@ const (
 	Unheard           // one whose stack id follows no known form
 )
 
+// Pass is what a late status pass has yet to record. It leaves the cluster at
+// rest, and Magnum then looks at none of its groups until the next change.
+type Pass int
+
+// The late passes.
+const (
+	NoPass Pass = iota
+	ClusterOnly
+	GroupsAndCluster
+)
+
 // Vendor is the simulator. Its fields are for tests, which reach it through sim.Cloud.Do.
 type Vendor struct {
 	// Driver builds the clusters that are added from now on.
@@ -40,6 +51,8 @@ type Vendor struct {
 	HideHeat bool
 	// KeepDeleted leaves a DELETE_COMPLETE row where a group was.
 	KeepDeleted bool
+	// LatePass has a status pass that began earlier end just after the next change.
+	LatePass Pass
 
 	world     *sim.World
 	routes    *http.ServeMux
@@ -88,7 +101,9 @@ type cluster struct {
 	template            template
 	labels              labels
 	// forced replaces the status that the groups add up to.
-	forced     string
+	forced string
+	// unwatched is set from a late pass until the next change.
+	unwatched  bool
 	kubernetes sim.Kubernetes
 	groups     []*group
 }
@@ -193,7 +208,7 @@ func (c *cluster) status() string {
 	}
 	status := "UPDATE_COMPLETE"
 	for _, g := range c.groups {
-		if strings.HasSuffix(g.Status, "_IN_PROGRESS") {
+		if strings.HasSuffix(g.Status, "_IN_PROGRESS") && !c.unwatched {
 			return "UPDATE_IN_PROGRESS"
 		}
 		if strings.HasSuffix(g.Status, "_FAILED") {

@@ -14,7 +14,22 @@ import (
 )
 
 // cast hands work to the conductor, which takes it up later and answers to nobody.
-func (v *Vendor) cast(work func()) { v.world.After(v.world.Lag, work) }
+func (v *Vendor) cast(c *cluster, work func()) {
+	v.world.After(v.world.Lag, func() {
+		before := map[*group]string{}
+		for _, g := range c.groups {
+			before[g] = g.Status
+		}
+		pass := v.LatePass
+		v.LatePass, c.unwatched = NoPass, pass != NoPass
+		work()
+		if pass == GroupsAndCluster {
+			for g, status := range before {
+				g.setStatus(status)
+			}
+		}
+	})
+}
 
 func acceptFor(c call) *refusal {
 	respond(c.ResponseWriter, http.StatusAccepted, map[string]string{"uuid": c.cluster.uuid})
@@ -63,7 +78,7 @@ func (v *Vendor) resize(c call) *refusal {
 	case g.excludes(*body.NodeCount):
 		return refuse(http.StatusBadRequest, "Resizing %s outside the allowed range.", g.Name)
 	}
-	v.cast(func() {
+	v.cast(c.cluster, func() {
 		if takesUpdates(c.cluster.status()) {
 			g.resize(*body.NodeCount, body.NodesToRemove)
 		}
@@ -97,7 +112,7 @@ func (v *Vendor) patchGroup(c call) *refusal {
 	if refused := next.checkBounds(); refused != nil {
 		return refused
 	}
-	v.cast(func() {
+	v.cast(c.cluster, func() {
 		if takesUpdates(g.Status) {
 			g.setBounds(next.MinNodeCount, next.MaxNodeCount)
 		}
@@ -139,7 +154,7 @@ func (v *Vendor) createGroup(c call) *refusal {
 	if refused := r.checkBounds(); refused != nil {
 		return refused
 	}
-	v.cast(func() {
+	v.cast(c.cluster, func() {
 		g := v.addGroup(c.cluster, r, sim.PoolSeed{})
 		if !slices.Contains(flavors, r.FlavorID) || !slices.Contains(images, r.ImageID) {
 			g.fail("CREATE", "the flavor "+r.FlavorID+" or the image "+r.ImageID+" was not found")
@@ -156,7 +171,7 @@ func (v *Vendor) deleteGroup(c call) *refusal {
 	if c.group.IsDefault {
 		return refuse(http.StatusBadRequest, "Deleting a default nodegroup is not supported.")
 	}
-	v.cast(func() {
+	v.cast(c.cluster, func() {
 		c.group.begin("DELETE", v.world.Lag, nil)
 		c.group.machines.Resize(0)
 	})

@@ -1,0 +1,133 @@
+package ops
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/poolctl/internal/plan"
+	"example.com/poolctl/internal/pool"
+	"example.com/poolctl/internal/sim"
+	"example.com/poolctl/internal/sim/magnumsim"
+)
+
+func (r *rig) magnum(fn func(*magnumsim.Vendor)) {
+	r.cloud.Do(func(v sim.Vendor) { fn(v.(*magnumsim.Vendor)) })
+}
+
+func (r *rig) endPassLate(pass magnumsim.Pass) {
+	r.magnum(func(v *magnumsim.Vendor) { v.LatePass = pass })
+}
+
+// changes counts the writes that are more than a wake-up.
+func (r *rig) changes() (n int) {
+	for _, w := range r.cloud.Writes() {
+		if string(w.Body) != "[]" {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAWriteThatMagnumLosesSightOfIsSeenToItsEnd(t *testing.T) {
+	for name, c := range map[string]struct {
+		pass   magnumsim.Pass
+		intent plan.Intent
+		size   int
+	}{
+		"scale-out":                     {magnumsim.ClusterOnly, scaleTo(6), 6},
+		"scale-in":                      {magnumsim.ClusterOnly, scaleTo(3), 3},
+		"bounds":                        {magnumsim.ClusterOnly, plan.Intent{Action: plan.Scale, Max: new(9)}, 4},
+		"scale-out, status overwritten": {magnumsim.GroupsAndCluster, scaleTo(6), 6},
+		"scale-in, status overwritten":  {magnumsim.GroupsAndCluster, scaleTo(3), 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, "magnum", web)
+			r.endPassLate(c.pass)
+			op := r.succeed(r.plan(c.intent))
+			if r.changes() != 1 || !strings.Contains(story(op), "to wake it, was accepted as request") {
+				t.Errorf("%d changes were sent:\n%s", r.changes(), story(op))
+			}
+			r.wantSize(c.size)
+			if status := r.live().Status; status.State != pool.StateOK || *status.Existing != c.size {
+				t.Errorf("it is left as %+v", status)
+			}
+		})
+	}
+}
+
+// strand leaves the pool as a scale-out does that Magnum has lost sight of.
+func (r *rig) strand(pass magnumsim.Pass, size int) {
+	r.t.Helper()
+	r.endPassLate(pass)
+	w := pool.Write{Verb: pool.Resize, Changes: []pool.Change{pool.Move(pool.PathDesired, web.Size, size)}}
+	must(must(r.fleet.Cloud("acme"))(r.t).Send(r.ctx, r.ref, w))(r.t)
+	r.await("the machines", func() bool { return len(r.nodes()) == size })
+	r.awaitSettled()
+	r.cloud.Record()
+}
+
+func TestAStalledPoolDoesNotStayBusy(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.strand(magnumsim.ClusterOnly, 6)
+	r.succeed(r.plan(on(plan.Remove, r.nodes()[0])))
+	r.wantSize(5)
+}
+
+func TestMachinesThatAStallHidesAreNotGivenUp(t *testing.T) {
+	for _, pass := range []magnumsim.Pass{magnumsim.ClusterOnly, magnumsim.GroupsAndCluster} {
+		r := newRig(t, "magnum", web)
+		r.strand(pass, 6)
+		r.expect(r.run(r.plan(scaleTo(4))), Failed, "would end some undrained")
+		r.wantSize(6)
+
+		r.succeed(r.plan(scaleTo(4)))
+		if killed := r.cluster.Killed(); len(killed) > 0 {
+			t.Errorf("killed %v", killed)
+		}
+	}
+}
+
+func TestAStallThatCannotBeEndedIsExplained(t *testing.T) {
+	for vendor, prepare := range map[string]func(*rig) plan.Plan{
+		"capi": func(r *rig) plan.Plan { return r.plan(scaleTo(6)) },
+		"magnum": func(r *rig) plan.Plan {
+			ref, create := r.clone("new")
+			return must(r.Prepare(r.ctx, ref, create))(t)
+		},
+	} {
+		r := newRig(t, vendor, web)
+		r.endPassLate(magnumsim.ClusterOnly)
+		id := r.start(prepare(r))
+		r.await("the advice", func() bool {
+			return strings.Contains(story(must(r.load(id))(t)), "when any other group of the cluster is changed")
+		})
+		if writes := r.cloud.Writes(); len(writes) != 1 {
+			t.Errorf("%s was sent %d writes", vendor, len(writes))
+		}
+
+		spare := r.resolve("spare")
+		w := pool.Write{Verb: pool.Update, Changes: []pool.Change{pool.Move(pool.PathMax, 4, 5)}}
+		must(must(r.fleet.Cloud("acme"))(t).Send(r.ctx, spare, w))(t)
+		r.expect(r.wait(id), Succeeded, "")
+	}
+}
+
+// A cluster that stays in progress must not hold the operation for good.
+func TestTheEndOfMagnumsPassIsAwaitedForAWhile(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.magnum(func(v *magnumsim.Vendor) { v.SetClusterStatus("prod", "UPDATE_IN_PROGRESS") })
+	p := r.plan(plan.Intent{Action: plan.Scale, Size: plan.Exactly(9), Max: new(9)})
+	r.succeed(p)
+
+	r.timing.Settle = time.Hour
+	id := r.start(r.plan(plan.Intent{Action: plan.Scale, Size: plan.Exactly(10), Max: new(10)}))
+	r.awaitStatus(id, "the cloud is recording the change")
+	if r.changes() != 3 {
+		t.Errorf("%d changes were sent, want none after the third", r.changes())
+	}
+	r.magnum(func(v *magnumsim.Vendor) { v.SetClusterStatus("prod", "") })
+	r.expect(r.wait(id), Succeeded, "")
+	r.wantSize(10)
+}
