@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,12 @@ import (
 
 // run carries out one command line and returns its exit code.
 func (a *app) run(ctx context.Context, args []string) int {
+	out := &checked{to: a.out}
+	a.out = out
 	root := newRoot(a)
 	root.SetArgs(protectDashes(args))
-	return a.exit(ctx, root.ExecuteContext(ctx))
+	err := root.ExecuteContext(ctx)
+	return a.exit(ctx, cmp.Or(err, out.err))
 }
 
 // dashed matches a size such as -2, and a name such as -/render.

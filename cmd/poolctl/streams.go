@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,10 +31,26 @@ func systemStreams() streams {
 	return s
 }
 
+// checked remembers a stream's first failure, so that lost output fails any
+// command without a check on each of its lines.
+type checked struct {
+	to  io.Writer
+	err error
+}
+
+func (c *checked) Write(p []byte) (int, error) {
+	n, err := c.to.Write(p)
+	c.err = cmp.Or(c.err, err)
+	return n, err
+}
+
 func isTerminal(w io.Writer) bool { return columns(w) > 0 }
 
 // columns is the width of the terminal behind w, or zero if there is none.
 func columns(w io.Writer) int {
+	if c, ok := w.(*checked); ok {
+		w = c.to
+	}
 	file, ok := w.(*os.File)
 	if !ok {
 		return 0

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -66,5 +67,24 @@ func (o *operator) wantRecovery() {
 	o.wantSize(web, 7)
 	if all := o.operations(); len(all) != 1 {
 		o.t.Errorf("the operations are %+v", all)
+	}
+}
+
+func TestOutputThatCannotBeWrittenFailsTheCommand(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t)
+	id := strings.TrimSpace(o.run("cordon", web, "--all", "--yes", "--detach").exits(0).stdout)
+	readOnly, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer readOnly.Close()
+	for _, args := range [][]string{{"scale", web, "+1", "--dry-run"}, {"list"}, {"get", web}, {"ops", "show", id}, {"doctor"}, {"--help"}} {
+		var stderr strings.Builder
+		cmd := o.command(args...)
+		cmd.Stdout, cmd.Stderr = readOnly, &stderr
+		if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(stderr.String(), "poolctl: write /dev/stdout") {
+			t.Errorf("%v: %v\n%s", args, err, &stderr)
+		}
 	}
 }
