@@ -200,9 +200,15 @@ func (c *Client) wait(ctx context.Context, pause time.Duration) *Error {
 		case pause <= 0:
 			return nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		Sleep(ctx, pause)
 	}
+}
+
+// Sleep reports false if ctx has ended.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

@@ -65,7 +65,7 @@ func (w *budgetWatch) run(ctx context.Context) {
 				w.offer(budget)
 			})
 		}
-		if !sleep(ctx, pause.next()) {
+		if !cloud.Sleep(ctx, pause.next()) {
 			return
 		}
 	}

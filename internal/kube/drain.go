@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	defaultParallel = 10
-	defaultRetry    = 5 * time.Second
-	defaultTurn     = 5 * time.Second
+	defaultRetry = 5 * time.Second
+	defaultTurn  = 5 * time.Second
 	// evictionsInFlight is shared by all the nodes of one drain.
 	evictionsInFlight = 32
 	// maxRounds bounds the fight with a controller that ignores the cordon.
@@ -29,7 +28,7 @@ const (
 type DrainRequest struct {
 	// Nodes are already cordoned, all of them, so that no pod moves twice.
 	Nodes []pool.NodeRef
-	// Parallel is how many nodes drain at once; zero means 10.
+	// Parallel is how many nodes drain at once; zero means all.
 	Parallel int
 	// Order is the preview's: pods to evict first, one by one. It spans the
 	// nodes, so it is ignored unless they all drain at once.
@@ -70,7 +69,7 @@ func (c *Client) Drain(ctx context.Context, request DrainRequest, report func([]
 	if request.Parallel < 0 || request.Retry < 0 || request.GracePeriod != nil && *request.GracePeriod < 0 {
 		return errorf(cloud.Invalid, "a drain's parallelism, grace period and retry pause cannot be negative")
 	}
-	request.Parallel = cmp.Or(request.Parallel, defaultParallel)
+	request.Parallel = cmp.Or(request.Parallel, len(request.Nodes))
 	request.Retry, request.Turn = cmp.Or(request.Retry, defaultRetry), cmp.Or(request.Turn, defaultTurn)
 	d := &drain{
 		DrainRequest: request,

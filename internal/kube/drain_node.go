@@ -142,7 +142,7 @@ func unlessEnded(ctx context.Context, err error) error {
 func (n *nodeDrain) watchPods(ctx context.Context, version string) error {
 	for pause := (backoff{limit: n.Retry}); ; {
 		follow(ctx, n.client.podQuery(onNode(n.ref.Name)), version, n.observe)
-		if !sleep(ctx, pause.next()) {
+		if !cloud.Sleep(ctx, pause.next()) {
 			return nil
 		}
 		_, pods, latest, err := n.read(ctx)
@@ -171,7 +171,7 @@ func (n *nodeDrain) observe(pod *corev1.Pod, event watch.EventType) {
 
 // watchNode ends the round when the node vanishes, or the user gives up on its dead kubelet.
 func (n *nodeDrain) watchNode(ctx context.Context) error {
-	for sleep(ctx, min(nodePoll, n.Retry)) {
+	for cloud.Sleep(ctx, min(nodePoll, n.Retry)) {
 		node, err := n.client.node(ctx, n.ref)
 		switch {
 		case err != nil:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/workload"
 )
 
@@ -81,7 +82,7 @@ func (d *drain) awaitReplacement(ctx context.Context, namespace string, controll
 		}
 	}
 	for pause := (backoff{limit: d.Retry}); ; {
-		if follow(ctx, q, version, observe); !sleep(ctx, pause.next()) {
+		if follow(ctx, q, version, observe); !cloud.Sleep(ctx, pause.next()) {
 			return scheduled
 		}
 	}

@@ -35,7 +35,7 @@ func (n *nodeDrain) evict(ctx context.Context, pod *departure) error {
 			n.budgets.await(ctx, name)
 		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 			n.change(func() { pod.obstacle = "its namespace is being deleted" })
-			sleep(ctx, n.Retry)
+			cloud.Sleep(ctx, n.Retry)
 		case apierrors.IsInternalError(err) && strings.Contains(err.Error(), "more than one PodDisruptionBudget"):
 			return errorf(cloud.Invalid, "cannot evict %s: more than one disruption budget selects it%s", pod, n.client.budgetsOver(ctx, pod.PodRef))
 		default:
@@ -131,5 +131,5 @@ func (r *retrier) worthwhile(ctx context.Context, err error) bool {
 
 func (r *retrier) wait(ctx context.Context, err error) {
 	const longest = 30 * time.Second
-	sleep(ctx, max(r.pause.next(), min(cloud.AsError(err).RetryAfter, longest)))
+	cloud.Sleep(ctx, max(r.pause.next(), min(cloud.AsError(err).RetryAfter, longest)))
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/pool"
 )
 
@@ -45,7 +46,7 @@ func (c *Client) Announce(ctx context.Context, a Announcement) (withdraw func(),
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		c.clearLitter(ctx)
-		for sleep(ctx, leaseRenewal) {
+		for cloud.Sleep(ctx, leaseRenewal) {
 			_ = c.publish(ctx, a) // advisory: the next renewal tries again
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)

@@ -115,13 +115,3 @@ func (b *backoff) next() time.Duration {
 	b.last = min(max(2*b.last, first), b.limit)
 	return b.last
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}

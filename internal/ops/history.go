@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/store"
@@ -140,7 +141,7 @@ func (e *Engine) Watch(ctx context.Context, id string, seen func(Operation)) (Op
 		if op.State != Running {
 			return op, nil
 		}
-		if !sleep(ctx, e.timing.Look) {
+		if !cloud.Sleep(ctx, e.timing.Look) {
 			return op, ctx.Err()
 		}
 		op, err = e.load(op.ID)

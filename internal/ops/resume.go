@@ -115,7 +115,7 @@ func (e *Engine) settleLastWrite(ctx context.Context, op Operation) (_ Operation
 			op.Steps = slices.Clone(op.Steps)
 			op.Steps[op.currentIndex()].sent = nil
 			return op.conclude(false), false, nil
-		case !sleep(ctx, 4*e.timing.Poll):
+		case !cloud.Sleep(ctx, 4*e.timing.Poll):
 			return op, false, ctx.Err()
 		}
 	}

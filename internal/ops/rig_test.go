@@ -223,7 +223,7 @@ func (r *rig) timeOut(p plan.Plan, text string) Operation {
 func (r *rig) await(what string, condition func() bool) {
 	r.t.Helper()
 	for !condition() {
-		if !sleep(r.ctx, 2*time.Millisecond) {
+		if !cloud.Sleep(r.ctx, 2*time.Millisecond) {
 			r.t.Fatalf("never saw %s", what)
 		}
 	}

@@ -75,7 +75,7 @@ func (r *run) execute(life context.Context) {
 }
 
 func (r *run) awaitCancel(ctx context.Context, cancel context.CancelCauseFunc) {
-	for id := r.op.ID; sleep(ctx, r.timing.Look); {
+	for id := r.op.ID; cloud.Sleep(ctx, r.timing.Look); {
 		if who, ok := r.store.Marked(id, store.Cancel); ok {
 			cancel(&halt{state: Cancelled, cause: "cancelled by " + cmp.Or(who, "the user")})
 		}

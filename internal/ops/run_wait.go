@@ -32,7 +32,7 @@ func (r *run) until(ctx context.Context, look func() (waiting string, err error)
 		default:
 			return err
 		}
-		if !sleep(ctx, pause) {
+		if !cloud.Sleep(ctx, pause) {
 			return context.Cause(ctx)
 		}
 		pause = min(pause+pause/4, 10*r.timing.Poll)
@@ -42,14 +42,4 @@ func (r *run) until(ctx context.Context, look func() (waiting string, err error)
 // retry is until, for something that only has to succeed.
 func (r *run) retry(ctx context.Context, try func() error) error {
 	return r.until(ctx, func() (string, error) { return "", try() })
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
