@@ -35,7 +35,7 @@ type Progress struct {
 	Shortfall int
 	// PoolID is the id of the pool that a Create made, once it is seen.
 	PoolID string
-	// Stalled marks a Working write that the cloud seems to have stopped
+	// Stalled marks a Working or Unseen write that the cloud may have stopped
 	// following. If that lasts, an Update with no changes has it look again.
 	Stalled bool
 	// Recording marks a Done write that the cloud is still recording. A further

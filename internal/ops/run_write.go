@@ -15,6 +15,7 @@ import (
 // not there, journal and send; check until it is done.
 func (r *run) write(ctx context.Context, step plan.Step, done *record) error {
 	done.Nodes = doomedBy(*step.Write, union(r.op.Marks.Held, r.op.Marks.Cordoned))
+	r.stall = stall{}
 	var err error
 	if step.Sent {
 		err = r.adopt(step)
@@ -64,7 +65,6 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 	receipt, err := adapter.Send(r.life, r.op.Plan.Ref, full)
 	receipt.At, receipt.Accepted = sentAt, err == nil
 	if err == nil {
-		r.mindStall(false)
 		return "", r.record(record{Type: recordSent, Receipt: receipt, Text: accepted(receipt)})
 	}
 
@@ -76,7 +76,7 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 	}
 	if failure.Kind == cloud.Busy { // said once, by the wait, however often it is tried
 		err := r.record(record{Type: recordRejected, Receipt: receipt})
-		r.mindStall(failure.Stalled && err == nil)
+		r.mindStall(failure.Stalled)
 		return "the cloud is busy: " + failure.Error(), err
 	}
 	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
@@ -141,6 +141,7 @@ func (r *run) check(ctx context.Context, w pool.Write, receipt cloud.Receipt) (c
 
 // follow waits until the write's effect is observed, and returns the id of any pool that it made.
 func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (poolID string, err error) {
+	r.stall = stall{}
 	lastSeen := time.Now()
 	err = r.until(ctx, func() (string, error) {
 		late := time.Since(lastSeen) > r.settle(r.op.Plan)
@@ -148,7 +149,7 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		if err != nil {
 			return "", err
 		}
-		r.mindStall(progress.Stalled)
+		r.mindStall(progress.Stalled && progress.Phase == cloud.Working)
 		switch poolID = cmp.Or(progress.PoolID, receipt.PoolID); {
 		case progress.Phase == cloud.Done && progress.Recording && !late:
 			return "the cloud is recording the change", nil
@@ -160,6 +161,8 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		case progress.Phase == cloud.Working:
 			lastSeen = time.Now()
 			return cmp.Or(progress.Detail, "the cloud is at work"), nil
+		case late && progress.Stalled && r.wake():
+			lastSeen = time.Now()
 		case late:
 			return "", &halt{state: Failed, cause: "the cloud took the request but does not show it: it was dropped, or someone has changed it back"}
 		}

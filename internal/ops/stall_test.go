@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/poolctl/internal/cloud"
 	"example.com/poolctl/internal/plan"
 	"example.com/poolctl/internal/pool"
 	"example.com/poolctl/internal/sim"
@@ -35,11 +36,13 @@ func TestAWriteThatMagnumLosesSightOfIsSeenToItsEnd(t *testing.T) {
 		intent plan.Intent
 		size   int
 	}{
-		"scale-out":                     {magnumsim.ClusterOnly, scaleTo(6), 6},
-		"scale-in":                      {magnumsim.ClusterOnly, scaleTo(3), 3},
-		"bounds":                        {magnumsim.ClusterOnly, plan.Intent{Action: plan.Scale, Max: new(9)}, 4},
-		"scale-out, status overwritten": {magnumsim.GroupsAndCluster, scaleTo(6), 6},
-		"scale-in, status overwritten":  {magnumsim.GroupsAndCluster, scaleTo(3), 3},
+		"scale-out":                     {magnumsim.AtCluster, scaleTo(6), 6},
+		"scale-in":                      {magnumsim.AtCluster, scaleTo(3), 3},
+		"bounds":                        {magnumsim.AtCluster, plan.Intent{Action: plan.Scale, Max: new(9)}, 4},
+		"scale-out, status overwritten": {magnumsim.AtStatuses, scaleTo(6), 6},
+		"scale-in, status overwritten":  {magnumsim.AtStatuses, scaleTo(3), 3},
+		"scale-out, count overwritten":  {magnumsim.AtCounts, scaleTo(6), 6},
+		"scale-in, count overwritten":   {magnumsim.AtCounts, scaleTo(3), 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -57,6 +60,25 @@ func TestAWriteThatMagnumLosesSightOfIsSeenToItsEnd(t *testing.T) {
 	}
 }
 
+func TestADeletionThatMagnumLosesSightOfIsSeenToItsEnd(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.endPassLate(magnumsim.AtCluster)
+	op := r.succeed(r.plan(plan.Intent{Action: plan.Delete}))
+	if _, err := r.fleet.Get(r.ctx, r.ref); cloud.KindOf(err) != cloud.NotFound || !strings.Contains(story(op), "to wake it") {
+		t.Errorf("reading the pool gives %v after:\n%s", err, story(op))
+	}
+}
+
+func TestAWriteThatWasReallyDroppedFailsAfterOneWakeUp(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.magnum(func(v *magnumsim.Vendor) { v.DropNext = true })
+	op := r.expect(r.run(r.plan(scaleTo(3))), Failed, "does not show it")
+	if len(r.cloud.Writes()) != 2 || r.changes() != 1 {
+		t.Errorf("%d writes were sent:\n%s", len(r.cloud.Writes()), story(op))
+	}
+	r.wantSize(4)
+}
+
 // strand leaves the pool as a scale-out does that Magnum has lost sight of.
 func (r *rig) strand(pass magnumsim.Pass, size int) {
 	r.t.Helper()
@@ -70,13 +92,13 @@ func (r *rig) strand(pass magnumsim.Pass, size int) {
 
 func TestAStalledPoolDoesNotStayBusy(t *testing.T) {
 	r := newRig(t, "magnum", web)
-	r.strand(magnumsim.ClusterOnly, 6)
+	r.strand(magnumsim.AtCluster, 6)
 	r.succeed(r.plan(on(plan.Remove, r.nodes()[0])))
 	r.wantSize(5)
 }
 
 func TestMachinesThatAStallHidesAreNotGivenUp(t *testing.T) {
-	for _, pass := range []magnumsim.Pass{magnumsim.ClusterOnly, magnumsim.GroupsAndCluster} {
+	for _, pass := range []magnumsim.Pass{magnumsim.AtCluster, magnumsim.AtStatuses} {
 		r := newRig(t, "magnum", web)
 		r.strand(pass, 6)
 		r.expect(r.run(r.plan(scaleTo(4))), Failed, "would end some undrained")
@@ -98,7 +120,7 @@ func TestAStallThatCannotBeEndedIsExplained(t *testing.T) {
 		},
 	} {
 		r := newRig(t, vendor, web)
-		r.endPassLate(magnumsim.ClusterOnly)
+		r.endPassLate(magnumsim.AtCluster)
 		id := r.start(prepare(r))
 		r.await("the advice", func() bool {
 			return strings.Contains(story(must(r.load(id))(t)), "when any other group of the cluster is changed")

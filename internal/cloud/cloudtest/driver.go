@@ -117,12 +117,12 @@ func (d *Driver) Check(ref pool.Ref, w pool.Write, receipt cloud.Receipt) cloud.
 	return must(d.t, "Check "+string(w.Verb), progress, err)
 }
 
-// Await checks until a write is Done or Failed.
+// Await checks until a write is Done and recorded, or Failed.
 func (d *Driver) Await(ref pool.Ref, w pool.Write, receipt cloud.Receipt) cloud.Progress {
 	d.t.Helper()
 	for started := time.Now(); ; time.Sleep(min(5*time.Millisecond+time.Since(started)/10, time.Second/2)) {
 		progress := d.Check(ref, w, receipt)
-		if progress.Phase == cloud.Done || progress.Phase == cloud.Failed {
+		if progress.Phase == cloud.Done && !progress.Recording || progress.Phase == cloud.Failed {
 			return progress
 		}
 		if time.Since(started) > patience {

@@ -31,7 +31,7 @@ func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt
 		return cloud.Progress{}, err
 	}
 	progress, err := a.judge(ctx, observation{now, w, receipt})
-	progress.Stalled = progress.Phase == cloud.Working && now.stalled()
+	progress.Stalled = now.stalls(progress.Phase)
 	progress.Recording = progress.Phase == cloud.Done && a.midPass(ctx, now.cluster)
 	return progress, err
 }
@@ -136,7 +136,9 @@ func (o observation) removal(found census) cloud.Progress {
 	status, left := o.group.Status, found.among(o.write.Targets)
 	gone := found.whole && len(left) == 0
 	begun := o.lowered(o.write) || o.receipt.Accepted && !o.untouched()
-	if _, disputed := o.disputed(found, o.write.Targets); disputed && !begun && !status.inProgress() {
+	// A new server may have the address of one that it replaces, but otherwise Magnum is behind Heat.
+	recorded := o.lowered(o.write) || begun && o.write.Replace
+	if _, disputed := o.disputed(found, o.write.Targets); disputed && !recorded && !status.inProgress() {
 		return unseen
 	}
 	switch {

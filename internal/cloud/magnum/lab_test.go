@@ -6,8 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -182,41 +180,6 @@ func TestLabFailuresAndRecovery(t *testing.T) {
 		t.Fatalf("an unknown flavor ended as %+v", end)
 	}
 	d.Apply(d.Find(l.cluster, broken.Ref.Name), pool.Write{Verb: pool.Delete})
-}
-
-func TestLabAChangeDuringAPassStallsUntilMagnumIsWoken(t *testing.T) {
-	l := openLab(t)
-	d := cloudtest.NewDriver(t, l)
-	p := d.Get(l.AddPool(t, sim.PoolSeed{Size: 2, Max: 3}))
-
-	overlap := filepath.Join(l.dir, "overlap")
-	check(t, os.WriteFile(overlap, nil, 0o600))
-	widen := d.Update(p, cloudtest.Settings{"size.max": "5"})
-	receipt := d.Send(p.Ref, widen)
-	await(t, "the pass to pause", func() bool {
-		_, err := os.Stat(overlap)
-		return errors.Is(err, fs.ErrNotExist)
-	})
-	if got := d.Check(p.Ref, widen, receipt); got.Phase != cloud.Done || !got.Recording {
-		t.Errorf("in the middle of a pass it is %+v", got)
-	}
-
-	grow := cloudtest.Resize(p, 4)
-	receipt = d.Send(p.Ref, grow)
-	await(t, "the servers", func() bool { return len(l.Machines(t, p.Ref)) == 4 })
-	await(t, "the stall", func() bool { return d.Check(p.Ref, grow, receipt).Stalled })
-	if _, err := l.adapter.Send(t.Context(), p.Ref, cloudtest.Resize(d.Get(p.Ref), 3)); err == nil || !cloud.AsError(err).Stalled {
-		t.Errorf("a scale-in meanwhile gave %v", err)
-	}
-
-	before := d.Get(p.Ref).Spec
-	d.Send(p.Ref, pool.Write{Verb: pool.Update})
-	if end := d.Await(p.Ref, grow, receipt); end.Phase != cloud.Done || len(d.Members(p.Ref).Machines) != 4 {
-		t.Errorf("once Magnum is woken it ends as %+v", end)
-	}
-	if changed := pool.Diff(p.Cloud, before, d.Get(p.Ref).Spec); changed != nil {
-		t.Errorf("waking Magnum changed %v", changed)
-	}
 }
 
 // An upgrade cannot be undone, so it gets a cluster of its own.

@@ -10,8 +10,9 @@ import (
 )
 
 // Magnum learns how changes go in passes over the clusters that are in progress.
-// A pass records each group and then the cluster. If a change lands between the
-// two, the cluster is recorded as at rest, and no pass comes to see the change end.
+// A pass reads a group's stack, records its count and then its status, and last
+// the cluster's. What it records after a change has landed undoes that change's
+// own record, and with the cluster at rest no pass comes to put it right.
 
 // midPass reports whether a pass has found every group at rest and has yet to record the cluster.
 func (a *adapter) midPass(ctx context.Context, c cluster) bool {
@@ -22,24 +23,30 @@ func (a *adapter) midPass(ctx context.Context, c cluster) bool {
 	return err == nil && !slices.ContainsFunc(groups, func(g group) bool { return g.Status.inProgress() })
 }
 
+func (c cluster) atRest() bool { return c.Status.complete() || c.Status.failed() }
+
 // stalled reports whether the group waits for a pass that will not come.
 // Every resize looks so for a moment, until the conductor has recorded the cluster too.
 func (s state) stalled() bool {
-	atRest := s.cluster.Status.complete() || s.cluster.Status.failed()
-	return atRest && (s.group.Status.inProgress() || s.overwritten())
+	return s.cluster.atRest() && (s.group.Status.inProgress() || s.overwritten())
 }
 
-// overwritten reports whether a late pass has put the previous status over that of a resize.
+// stalls reports whether a write in that phase may be waiting for a pass. One
+// that is unseen may be: Heat can be at work on it with no trace left in Magnum.
+func (s state) stalls(phase cloud.Phase) bool {
+	return phase == cloud.Working && s.stalled() || phase == cloud.Unseen && s.cluster.atRest() && s.cluster.driver() == heat
+}
+
+// overwritten reports whether a resize has kept its count but lost its status.
 func (s state) overwritten() bool {
-	found := s.byAddress()
-	return s.group.Status.complete() && found.whole && s.group.Count != nil && *s.group.Count != len(found.machines)
+	return s.group.Status.complete() && s.byAddress().whole && s.group.Count != nil && *s.group.Count != len(s.group.Addresses)
 }
 
 // wakeRequest is a PATCH of nothing, which puts the cluster in progress all the same.
 func (s state) wakeRequest() (request, error) {
 	switch {
-	case !s.stalled():
-		return request{}, nil
+	case !s.cluster.atRest():
+		return request{}, unready("cluster", s.cluster.Status)
 	case s.cluster.driver() != heat || s.group.Status.dropsUpdates():
 		// The other drivers act on any PATCH, and another group is not ours to touch.
 		return request{}, cloud.Errorf(cloud.Unsupported, "Magnum will look again when any other group of the cluster is changed")

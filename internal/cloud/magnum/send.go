@@ -104,7 +104,7 @@ func (a *adapter) overtaken(ctx context.Context, now state, w pool.Write) error 
 	if status := now.group.Status; status == "UPDATE_IN_PROGRESS" || status.inProgress() && w.Verb == pool.Resize {
 		return unready("node group", status)
 	}
-	if listed := len(now.byAddress().machines); now.overwritten() && listed < *now.group.Count {
+	if listed := len(now.group.Addresses); now.overwritten() && listed < *now.group.Count {
 		return cloud.Errorf(cloud.Busy, "Magnum lists %d of %s, and the others may be on their way", listed, pool.Count(*now.group.Count, "machine"))
 	}
 	return cloud.Overtaken(w, now.spec().Size, now.status(a.count(ctx, now)).Existing)

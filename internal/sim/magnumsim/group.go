@@ -46,6 +46,8 @@ type group struct {
 	machines *sim.Group
 	// tasks counts the small tasks that keep the group in progress, whatever its machines do.
 	tasks int
+	// deleting is what the stack knows, and the record may not yet.
+	deleting bool
 }
 
 func (v *Vendor) addGroup(c *cluster, r record, seed sim.PoolSeed) *group {
@@ -111,6 +113,9 @@ func (g *group) begin(action string, delay time.Duration, finish func()) {
 func (g *group) poll() {
 	if g.cluster.unwatched {
 		return
+	}
+	if g.deleting && !strings.HasPrefix(g.Status, "DELETE") {
+		g.setStatus("DELETE_IN_PROGRESS")
 	}
 	m := g.machines
 	if m.Target != g.NodeCount && !g.autoscaled() && !strings.HasPrefix(g.Status, "DELETE") && g.Status != "CREATE_FAILED" {
@@ -187,6 +192,16 @@ func (g *group) setBounds(low int, high *int) {
 			g.setStatus(previous)
 		}
 	})
+}
+
+// delete leaves the record alone on Heat, where only a poll notes that the stack is going.
+func (g *group) delete() {
+	before := g.record
+	g.begin("DELETE", g.vendor.world.Lag, nil)
+	if g.deleting = true; g.cluster.driver == Heat {
+		g.record = before
+	}
+	g.machines.Resize(0)
 }
 
 func (g *group) upgrade(tag string) {

@@ -34,11 +34,12 @@ const (
 // rest, and Magnum then looks at none of its groups until the next change.
 type Pass int
 
-// The late passes.
+// The late passes, each with more left to record than the one before.
 const (
-	NoPass Pass = iota
-	ClusterOnly
-	GroupsAndCluster
+	NoPass     Pass = iota
+	AtCluster       // the cluster's status
+	AtStatuses      // the groups' statuses too
+	AtCounts        // and their counts
 )
 
 // Vendor is the simulator. Its fields are for tests, which reach it through sim.Cloud.Do.
@@ -53,6 +54,8 @@ type Vendor struct {
 	KeepDeleted bool
 	// LatePass has a status pass that began earlier end just after the next change.
 	LatePass Pass
+	// DropNext has the conductor never hear of the next change.
+	DropNext bool
 
 	world     *sim.World
 	routes    *http.ServeMux
@@ -208,7 +211,7 @@ func (c *cluster) status() string {
 	}
 	status := "UPDATE_COMPLETE"
 	for _, g := range c.groups {
-		if strings.HasSuffix(g.Status, "_IN_PROGRESS") && !c.unwatched {
+		if (strings.HasSuffix(g.Status, "_IN_PROGRESS") || g.tasks > 0) && !c.unwatched {
 			return "UPDATE_IN_PROGRESS"
 		}
 		if strings.HasSuffix(g.Status, "_FAILED") {

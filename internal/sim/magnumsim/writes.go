@@ -15,17 +15,24 @@ import (
 
 // cast hands work to the conductor, which takes it up later and answers to nobody.
 func (v *Vendor) cast(c *cluster, work func()) {
+	if v.DropNext {
+		v.DropNext = false
+		return
+	}
 	v.world.After(v.world.Lag, func() {
-		before := map[*group]string{}
+		before := map[*group]record{}
 		for _, g := range c.groups {
-			before[g] = g.Status
+			before[g] = g.record
 		}
 		pass := v.LatePass
 		v.LatePass, c.unwatched = NoPass, pass != NoPass
 		work()
-		if pass == GroupsAndCluster {
-			for g, status := range before {
-				g.setStatus(status)
+		for g, old := range before {
+			if pass >= AtStatuses {
+				g.setStatus(old.Status)
+			}
+			if pass >= AtCounts {
+				g.NodeCount = old.NodeCount
 			}
 		}
 	})
@@ -171,10 +178,7 @@ func (v *Vendor) deleteGroup(c call) *refusal {
 	if c.group.IsDefault {
 		return refuse(http.StatusBadRequest, "Deleting a default nodegroup is not supported.")
 	}
-	v.cast(c.cluster, func() {
-		c.group.begin("DELETE", v.world.Lag, nil)
-		c.group.machines.Resize(0)
-	})
+	v.cast(c.cluster, c.group.delete)
 	c.ResponseWriter.Header().Set("X-Openstack-Request-Id", "req-"+uuid.NewString())
 	c.WriteHeader(http.StatusNoContent)
 	return nil
