@@ -33,7 +33,7 @@ func (r *run) precheck(ctx context.Context, step plan.Step) (w pool.Write, neede
 	r.fresh = false
 	switch w.Verb {
 	case pool.Resize, pool.Update:
-		w = r.besideAutoscaler(w)
+		w = r.afterTakeOver(r.besideAutoscaler(w))
 		step.Write = &w
 		needed, err = r.precheckFields(step)
 	case pool.Remove:
@@ -60,6 +60,23 @@ func (r *run) besideAutoscaler(w pool.Write) pool.Write {
 	}
 	c.From, c.To = pool.ValueOf(now), pool.ValueOf(max(now, min(now+to-from, pool.Or(size.Max, pool.MaxSize))))
 	w.Changes = []pool.Change{c}
+	return w
+}
+
+// afterTakeOver restates a rescue from what is live. The cloud may carry out the
+// stopped operation's last write only now, and a raise to the same value is still what was confirmed.
+func (r *run) afterTakeOver(w pool.Write) pool.Write {
+	if !rescuesFromAnother(r.op.Plan) {
+		return w
+	}
+	w.Changes = slices.Clone(w.Changes)
+	for i, c := range w.Changes {
+		restated := c
+		restated.From = r.pool.Spec.Get(c.Path)
+		if growth(c) > 0 && growth(restated) > 0 && restated.From != pool.Unset {
+			w.Changes[i] = restated
+		}
+	}
 	return w
 }
 

@@ -45,20 +45,23 @@ func (e *Engine) Start(ctx context.Context, p plan.Plan, consent plan.Consent, s
 		}
 	}
 	id, err := e.handOver(ctx, p, consent, secrets)
-	refusal, isRefusal := errors.AsType[*plan.Refusal](err)
-	if !isRefusal || len(p.TakesOver) == 0 {
-		return id, err
-	}
-	// The stopped operation may have moved the size meanwhile. A rescue to the
-	// same size and bounds is still what was confirmed.
-	if refusal.Stale && p.Rescue && p.Resumes == "" {
-		if again, err := e.Prepare(ctx, p.Ref, p.Intent); err == nil && again.Rescue && !again.Empty() && len(again.TakesOver) == 0 {
-			return e.handOver(ctx, again, consent, secrets)
+	// The stopped operation may have moved the size meanwhile, and its last write may be landing
+	// even now. A rescue to the same size and bounds is still what was confirmed.
+	for tries := 3; tries > 0 && rescuesFromAnother(p) && isStale(err); tries-- {
+		again, failure := e.Prepare(ctx, p.Ref, p.Intent)
+		if failure != nil || !again.Rescue || again.Empty() || len(again.TakesOver) > 0 {
+			break
 		}
+		again.TakesOver = p.TakesOver
+		id, err = e.handOver(ctx, again, consent, secrets)
 	}
-	refusal.Reason = pool.Few(p.TakesOver) + " was stopped and can be resumed, but " + refusal.Reason
-	return "", refusal
+	if refusal, ok := errors.AsType[*plan.Refusal](err); ok && len(p.TakesOver) > 0 {
+		refusal.Reason = pool.Few(p.TakesOver) + " was stopped and can be resumed, but " + refusal.Reason
+	}
+	return id, err
 }
+
+func rescuesFromAnother(p plan.Plan) bool { return p.Rescue && len(p.TakesOver) > 0 && p.Resumes == "" }
 
 func (e *Engine) handOver(ctx context.Context, p plan.Plan, consent plan.Consent, secrets pool.Secrets) (string, error) {
 	encoded, err := json.Marshal(request{p, consent, secrets})
@@ -103,4 +106,9 @@ func (e *Engine) admit(p plan.Plan, consent plan.Consent) error {
 func refused(err error) bool {
 	_, ok := errors.AsType[*plan.Refusal](err)
 	return ok
+}
+
+func isStale(err error) bool {
+	refusal, ok := errors.AsType[*plan.Refusal](err)
+	return ok && refusal.Stale
 }
