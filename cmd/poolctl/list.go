@@ -19,8 +19,8 @@ func newList(a *app) *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List pools",
 		Long: `List the pools of every account. Each word of FILTER must appear in a pool's
-name, id, cloud or state, or in the name of one of its nodes. A * stands for any
-part of a name.
+name, cloud or state, or in the name of one of its nodes. A * stands for any
+part of a name. Six or more characters of a pool's id find it too.
 
 When an account does not answer, its last known rows are marked stale, the
 rest is printed as usual, and the exit code is 4.`,
@@ -50,7 +50,7 @@ func (a *app) list(ctx context.Context, filter fleet.Filter, cached bool) error 
 	rows := []poolRow{}
 	for _, account := range view.Accounts {
 		for _, p := range account.Pools {
-			if filter.Matches(words.SearchText(p, account.Stale(p))) {
+			if filter.MatchesRow(words.SearchText(p, account.Stale(p)), p.Ref.ID) {
 				rows = append(rows, newPoolRow(p, account.Stale(p)))
 			}
 		}

@@ -12,17 +12,23 @@ type Filter []string
 // ParseFilter splits a query into words; letter case does not matter.
 func ParseFilter(query string) Filter { return strings.Fields(strings.ToLower(query)) }
 
-// SearchText is what a Filter looks in: the pool's name, id, cloud and state,
+// SearchText is what a Filter looks in: the pool's name, cloud and state,
 // and its nodes' names. A caller that filters often should keep it.
 func SearchText(p pool.Pool) string {
-	words := append([]string{p.Ref.String(), p.Ref.ID, p.Cloud, string(p.Status.State)}, p.Status.Nodes...)
+	words := append([]string{p.Ref.String(), p.Cloud, string(p.Status.State)}, p.Status.Nodes...)
 	return strings.ToLower(strings.Join(words, " "))
 }
 
-// Matches reports whether a pool's SearchText holds every word. In a word, * stands for any part of one name.
-func (f Filter) Matches(searchText string) bool {
+// Matches reports whether a text in lower case holds every word. In a word, * stands for any part of one name.
+func (f Filter) Matches(text string) bool { return f.MatchesRow(text, "") }
+
+// shortestID keeps out chance: "db" is in one of eight hexadecimal ids.
+const shortestID = 6
+
+// MatchesRow is like Matches, but a word may instead be a long part of the cloud's id for the row.
+func (f Filter) MatchesRow(text, id string) bool {
 	for _, word := range f {
-		if !holds(searchText, word) {
+		if !holds(text, word) && (len(word) < shortestID || !strings.Contains(strings.ToLower(id), word)) {
 			return false
 		}
 	}

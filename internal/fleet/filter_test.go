@@ -19,3 +19,13 @@ func TestFilter(t *testing.T) {
 		equal(t, query, fleet.ParseFilter(query).Matches(text), want)
 	}
 }
+
+func TestAnIDIsNotMatchedByChance(t *testing.T) {
+	p := pool.Pool{Ref: pool.Ref{Account: "east", Cluster: "prod", Name: "web", ID: "np7dbCCE41f09a"}, Cloud: "ack"}
+	for query, want := range map[string]bool{
+		"db": false, "cce": false, "prod 41f09": false, "n*d*b*f*": false,
+		"np7dbcce41f09a": true, "NP7DBC": true, "prod 41f09a": true, "staging 41f09a": false,
+	} {
+		equal(t, query, fleet.ParseFilter(query).MatchesRow(fleet.SearchText(p), p.Ref.ID), want)
+	}
+}

@@ -21,8 +21,8 @@ func newFinder(query string, changed func()) finder {
 func (f *finder) filter() fleet.Filter { return fleet.ParseFilter(f.in.text()) }
 
 // matching returns the rows whose search text passes the filter.
-func matching[T any](filter fleet.Filter, rows []*T, search func(*T) string) []*T {
-	return slices.DeleteFunc(slices.Clone(rows), func(row *T) bool { return len(filter) > 0 && !filter.Matches(search(row)) })
+func matching[T any](filter fleet.Filter, rows []*T, search func(*T) (text, id string)) []*T {
+	return slices.DeleteFunc(slices.Clone(rows), func(row *T) bool { return len(filter) > 0 && !filter.MatchesRow(search(row)) })
 }
 
 func (f *finder) clear() {

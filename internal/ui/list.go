@@ -55,7 +55,7 @@ func (l *list) arrange() {
 	filter, rank := l.finder.filter(), orders[l.order].rank
 	byRank := map[int][]*poolRow{}
 	for _, row := range l.pools.rows {
-		if filter.Matches(row.search) {
+		if filter.MatchesRow(row.search, row.Ref.ID) {
 			r := rank(row)
 			byRank[r] = append(byRank[r], row)
 		}

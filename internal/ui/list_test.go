@@ -93,6 +93,16 @@ func TestFilterNarrowsAsItIsTypedAndFindsNodes(t *testing.T) {
 	l.expect("prod/web", "prod/api")
 }
 
+func TestFilterFindsAPoolByItsIDButNotByChance(t *testing.T) {
+	web := samplePool("web", 4, 4)
+	web.Ref.ID = "7db41f09"
+	l := listOf(t, colourful, samplePool("db", 3, 3), web)
+	l.press("/db")
+	l.expect("1 of 2", "prod/db")
+	l.press("41f0")
+	l.expect("1 of 2", "prod/web")
+}
+
 func TestPagesTurnWhole(t *testing.T) {
 	l := listOf(t, colourful, manyPools(100)...)
 	l.press("S", "g", "pgdown")

@@ -34,7 +34,7 @@ func nodeRows(roster fleet.Roster, caps pool.Caps) []*nodeRow {
 			row.pods = podsOn[m.Node.Name]
 		}
 		row.state = row.describe(roster.KubeErr == nil && !caps.NoKubernetes)
-		terms := []string{m.Name(), m.Zone(), row.machine.ID, row.machine.Address, words.MachineType(row.Member)}
+		terms := []string{m.Name(), m.Zone(), row.machine.Address, words.MachineType(row.Member)}
 		for _, s := range row.state {
 			terms = append(terms, s.text)
 		}

@@ -43,7 +43,7 @@ func (n *nodes) show(rows []*nodeRow, kubeErr error) {
 }
 
 func (n *nodes) arrange() {
-	rows := matching(n.finder.filter(), n.all, func(r *nodeRow) string { return r.search })
+	rows := matching(n.finder.filter(), n.all, func(r *nodeRow) (string, string) { return r.search, r.machine.ID })
 	n.cursor.replace(rows, func(a, b *nodeRow) bool { return a.Name() == b.Name() })
 }
 

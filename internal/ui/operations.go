@@ -37,8 +37,8 @@ func (o *operations) arrange() {
 	o.table.show(append(open, closed...))
 }
 
-func searchText(op *ops.Operation) string {
-	return strings.ToLower(strings.Join([]string{op.ID, op.Pool, string(op.Action), string(op.State), op.Who, op.Reason}, " "))
+func searchText(op *ops.Operation) (text, id string) {
+	return strings.ToLower(strings.Join([]string{op.ID, op.Pool, string(op.Action), string(op.State), op.Who, op.Reason}, " ")), op.Plan.Ref.ID
 }
 
 func (o *operations) actions() actions {
