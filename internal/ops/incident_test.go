@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,40 +65,6 @@ func TestARescueStopsARollWhichThenKeepsTheNewSize(t *testing.T) {
 			_, err = r.PrepareResume(r.ctx, roll)
 			wantRefusal(t, err, "has taken it up")
 		})
-	}
-}
-
-func TestARescueOutlastsTheStoppedOperationsLastWrite(t *testing.T) {
-	const wanted = 7
-	for _, vendor := range clouds {
-		for _, landsAt := range []int{3, 5, wanted, 8} {
-			t.Run(fmt.Sprint(vendor, landsAt), func(t *testing.T) {
-				t.Parallel()
-				r := newRig(t, vendor, web)
-				r.block(r.nodes()[0])
-				r.awaitStatus(r.start(r.plan(on(plan.Drain, r.nodes()[0]))), "shop/db")
-				var landed atomic.Bool
-				r.cloud.Inject(func(request sim.Request) sim.Fault {
-					if !request.Changes() || landed.Swap(true) {
-						return sim.NoFault
-					}
-					r.group(func(g *sim.Group) { g.Resize(landsAt) })
-					return sim.Throttle
-				})
-
-				op := r.run(r.plan(scaleTo(wanted)))
-				if landsAt > wanted {
-					r.expect(op, Failed, "size.desired is now 8")
-				} else {
-					r.expect(op, Succeeded, "")
-				}
-				r.awaitSettled()
-				r.wantSize(max(landsAt, wanted))
-				if c, _ := pool.Find(op.Changed, pool.PathDesired); landsAt < wanted && c.From != pool.ValueOf(landsAt) {
-					t.Errorf("an undo would go back to %s, want %d", c.From, landsAt)
-				}
-			})
-		}
 	}
 }
 

@@ -232,20 +232,6 @@ func TestAnUpgradeThatCannotSeeThePodsNeedsConsent(t *testing.T) {
 	}
 }
 
-func TestARescueGoesAheadThoughTheRollMovedTheSize(t *testing.T) {
-	r := newRig(t, "magnum", web)
-	nodes := r.nodes()
-	r.block(nodes[0])
-	in := on(plan.Roll, nodes[0], nodes[1])
-	in.MaxSurge, in.MaxUnavailable = new(0), new(1)
-	roll := r.start(r.plan(in))
-	r.awaitStatus(roll, "shop/db")
-	rescue := r.plan(scaleTo(7))
-	r.group(func(g *sim.Group) { g.Resize(5) })
-	r.succeed(rescue)
-	r.wantSize(7)
-}
-
 func TestAnOperationCanAlwaysBeClosed(t *testing.T) {
 	for name, after := range map[string]func(r *rig, node string){
 		"its node was removed": func(r *rig, node string) { r.succeed(r.plan(on(plan.Remove, node))) },

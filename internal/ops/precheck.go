@@ -63,23 +63,6 @@ func (r *run) besideAutoscaler(w pool.Write) pool.Write {
 	return w
 }
 
-// afterTakeOver restates a rescue from what is live. The cloud may carry out the
-// stopped operation's last write only now, and a raise to the same value is still what was confirmed.
-func (r *run) afterTakeOver(w pool.Write) pool.Write {
-	if !rescuesFromAnother(r.op.Plan) {
-		return w
-	}
-	w.Changes = slices.Clone(w.Changes)
-	for i, c := range w.Changes {
-		restated := c
-		restated.From = r.pool.Spec.Get(c.Path)
-		if growth(c) > 0 && growth(restated) > 0 && restated.From != pool.Unset {
-			w.Changes[i] = restated
-		}
-	}
-	return w
-}
-
 func (r *run) precheckFields(step plan.Step) (needed bool, err error) {
 	live := r.pool
 	for _, c := range step.Write.Changes {
@@ -133,7 +116,7 @@ func (r *run) precheckRemoval(ctx context.Context, step plan.Step) (pool.Write, 
 		return w, stalef("the size is now %d, so this would leave %d rather than %d", size, left, least)
 	}
 	if vanished != nil {
-		r.notef("already gone, and nothing goes in its place: %s", pool.Few(vanished))
+		r.noteOncef("already gone, and nothing goes in its place: %s", pool.Few(vanished))
 	}
 	return w, nil
 }

@@ -205,3 +205,11 @@ func (r *run) report(waiting string) {
 func (r *run) notef(format string, args ...any) {
 	_ = r.record(record{Type: recordNote, Text: fmt.Sprintf(format, args...)}) // likewise
 }
+
+// noteOncef is notef for what each attempt at a write finds again.
+func (r *run) noteOncef(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if !slices.ContainsFunc(r.op.Events, func(e Event) bool { return e.Text == text }) {
+		r.notef("%s", text)
+	}
+}

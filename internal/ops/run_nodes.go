@@ -179,7 +179,7 @@ func (r *run) awaitReady(ctx context.Context, step plan.Step) error {
 			return "", roster.KubeErr
 		}
 		answered = time.Now()
-		return readiness(roster.Members, old, step.Count, r.op.StartedAt)
+		return readiness(roster.Members, old, step.Count+r.refills(roster.Members, old), r.op.StartedAt)
 	})
 	if err == nil && step.Hold {
 		return r.holdAll(ctx)

@@ -45,14 +45,11 @@ func (e *Engine) Start(ctx context.Context, p plan.Plan, consent plan.Consent, s
 		}
 	}
 	id, err := e.handOver(ctx, p, consent, secrets)
-	// The stopped operation may have moved the size meanwhile, and its last write may be landing
-	// even now. A rescue to the same size and bounds is still what was confirmed.
 	for tries := 3; tries > 0 && rescuesFromAnother(p) && isStale(err); tries-- {
-		again, failure := e.Prepare(ctx, p.Ref, p.Intent)
-		if failure != nil || !again.Rescue || again.Empty() || len(again.TakesOver) > 0 {
+		again, covered := e.replanRescue(ctx, p)
+		if !covered {
 			break
 		}
-		again.TakesOver = p.TakesOver
 		id, err = e.handOver(ctx, again, consent, secrets)
 	}
 	if refusal, ok := errors.AsType[*plan.Refusal](err); ok && len(p.TakesOver) > 0 {
@@ -60,8 +57,6 @@ func (e *Engine) Start(ctx context.Context, p plan.Plan, consent plan.Consent, s
 	}
 	return id, err
 }
-
-func rescuesFromAnother(p plan.Plan) bool { return p.Rescue && len(p.TakesOver) > 0 && p.Resumes == "" }
 
 func (e *Engine) handOver(ctx context.Context, p plan.Plan, consent plan.Consent, secrets pool.Secrets) (string, error) {
 	encoded, err := json.Marshal(request{p, consent, secrets})

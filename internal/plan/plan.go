@@ -40,6 +40,8 @@ type Plan struct {
 	Settle time.Duration `json:"settle,omitempty"`
 	// Rescue is set when the plan only adds machines or cordons, which no guard slows.
 	Rescue bool `json:"rescue,omitempty"`
+	// Purchase is set when the plan buys machines for a term.
+	Purchase bool `json:"purchase,omitempty"`
 	// Baseline tells the nodes that the plan adds from those that were there.
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// Inherited is what the operation being resumed left for this one to put back.

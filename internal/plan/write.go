@@ -33,6 +33,9 @@ func (b *builder) write(w pool.Write, template Step) {
 				template.Undrained = true
 				b.need(Need{Kind: NoDrain, Text: note.Text})
 			}
+		case pool.Purchase:
+			b.plan.Purchase = true
+			b.notef(pool.Warning, "%s", note.Text)
 		case pool.Info, pool.Warning:
 			b.notef(note.Level, "%s", note.Text)
 		}

@@ -27,6 +27,8 @@ type Level string
 const (
 	Info    Level = "info"
 	Warning Level = "warning"
+	// Purchase is a warning that the write buys machines for a term.
+	Purchase Level = "purchase"
 	// Undrained says that the cloud will end pods without regard to their
 	// budgets; the plan then needs the same consent as any skipped drain.
 	Undrained Level = "undrained"

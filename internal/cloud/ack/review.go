@@ -86,7 +86,7 @@ func (r *review) buys(spec pool.Spec, machines int) {
 	if pool.Or(billing.AutoRenew, false) {
 		term += ", renewed automatically"
 	}
-	r.AddIf(machines > 0 && prepaid(spec), pool.Warning, "this is a purchase: %s for %s", pool.Count(machines, "subscription machine"), term)
+	r.AddIf(machines > 0 && prepaid(spec), pool.Purchase, "this is a purchase: %s for %s", pool.Count(machines, "subscription machine"), term)
 }
 
 // update splits off the kubelet's configuration, which has a call of its own.

@@ -50,7 +50,7 @@ func (p purchase) note(nodes int) pool.Note {
 		text += ", renewed automatically"
 	}
 	if p.AutoPay {
-		return pool.Notef(pool.Warning, "%s, paid at once from the account's balance", text)
+		return pool.Notef(pool.Purchase, "%s, paid at once from the account's balance", text)
 	}
-	return pool.Notef(pool.Warning, "%s; the nodes come once someone pays the order in the Billing Center", text)
+	return pool.Notef(pool.Purchase, "%s; the nodes come once someone pays the order in the Billing Center", text)
 }

@@ -39,7 +39,7 @@ func TestScaleOutIsOneReadAndOneWriteWithItsOptions(t *testing.T) {
 func TestPrepaidScaleOutIsNeverPaidUnasked(t *testing.T) {
 	s := stage(t, huawei, prepaid()) // whose own setting is to pay and renew
 	w := s.resize(6, pool.CCEOptions{})
-	s.wantNote(s.pool, w, pool.Warning, "this is a purchase: 2 prepaid nodes for 1 month; the nodes come once someone pays")
+	s.wantNote(s.pool, w, pool.Purchase, "this is a purchase: 2 prepaid nodes for 1 month; the nodes come once someone pays")
 	if w = s.Review(s.pool, w)[0]; !w.Once {
 		t.Error("an order is not marked Once")
 	}
@@ -68,7 +68,7 @@ func TestBillingOverrides(t *testing.T) {
 	s.wantNote(s.pool, s.resize(5, pool.CCEOptions{Billing: new("prepaid")}), pool.Refusal, "need a period")
 	s.wantNote(s.pool, s.resize(5, pool.CCEOptions{AutoPay: new(true)}), pool.Refusal, "only for prepaid")
 	buy.Period = new(3)
-	s.wantNote(s.pool, s.resize(5, buy), pool.Warning, "3 years, renewed automatically, paid at once")
+	s.wantNote(s.pool, s.resize(5, buy), pool.Purchase, "3 years, renewed automatically, paid at once")
 	s.Apply(s.pool, s.resize(5, buy))
 
 	order := s.Review(s.fresh(), s.resize(6, buy))[0]

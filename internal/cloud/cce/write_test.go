@@ -164,7 +164,7 @@ func TestACloneOfAPrepaidPoolIsNotPaid(t *testing.T) {
 	if problems := draft.Problems(); problems != nil {
 		t.Fatal(problems)
 	}
-	s.wantNote(draft.Pool(), w, pool.Warning, "this is a purchase: 4 prepaid nodes")
+	s.wantNote(draft.Pool(), w, pool.Purchase, "this is a purchase: 4 prepaid nodes")
 	receipt := s.Send(draft.Pool().Ref, w)
 	s.wantSent("spec.nodeTemplate.[billingMode,extendParam.isAutoPay]", `[1,"false"]`)
 	if got := s.Check(draft.Pool().Ref, w, receipt); !strings.Contains(got.Detail, "awaiting payment") || got.PoolID == "" {
