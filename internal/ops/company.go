@@ -11,7 +11,7 @@ import (
 )
 
 // addCompany tells a plan of whoever else is, or was, at work on its pools.
-func (e *Engine) addCompany(p *plan.Plan, announced []kube.Announcement) {
+func (e *Engine) addCompany(p *plan.Plan, live pool.Spec, announced []kube.Announcement) {
 	all, err := e.List(Filter{})
 	if err != nil {
 		e.log.Warn("planning without the other operations", "error", err) // the lock still keeps them apart
@@ -34,6 +34,7 @@ func (e *Engine) addCompany(p *plan.Plan, announced []kube.Announcement) {
 			break
 		}
 	}
+	warnOfHiddenMachines(p, live, all)
 	warnOfColleagues(p, announced, all)
 }
 
@@ -47,6 +48,31 @@ func warnUnsettled(p *plan.Plan, earlier Operation) {
 		p.Needs = append(p.Needs, plan.Need{Kind: plan.Unsettled, Text: text + ", or this may happen twice", Flag: "--" + string(plan.Unsettled)})
 	} else {
 		p.Notes = append(p.Notes, pool.Note{Level: pool.Warning, Text: text})
+	}
+}
+
+// warnOfHiddenMachines asks for consent to a count below one that the cloud was
+// last asked for, and may have reached without recording it.
+func warnOfHiddenMachines(p *plan.Plan, live pool.Spec, all []Operation) {
+	last := slices.IndexFunc(all, func(o Operation) bool {
+		_, sized := pool.Find(o.written(), pool.PathDesired)
+		return o.Plan.Ref.Key() == p.Ref.Key() && (sized || o.current().hidden)
+	})
+	first := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
+		return s.Write != nil && slices.Contains([]pool.Verb{pool.Resize, pool.Remove, pool.Delete}, s.Write.Verb)
+	})
+	if last < 0 || first < 0 {
+		return
+	}
+	earlier := all[last].current()
+	if !earlier.hidden || earlier.sent == nil {
+		return
+	}
+	had, asked, _ := earlier.sent.Counts(pool.PathDesired)
+	_, count, _ := p.Steps[first].Write.Counts(pool.PathDesired)
+	if had < asked && count < asked && live.Get(pool.PathDesired) == pool.ValueOf(had) {
+		text := fmt.Sprintf("%s asked for %s, which the cloud does not show; if they came, a smaller size ends some undrained", all[last].ID, pool.Count(asked, "machine"))
+		p.Needs = append(p.Needs, plan.Need{Kind: plan.Unsettled, Text: text, Flag: "--" + string(plan.Unsettled)})
 	}
 }
 

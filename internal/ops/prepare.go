@@ -59,7 +59,7 @@ func (e *Engine) prepare(ctx context.Context, ref pool.Ref, in plan.Intent, resu
 		p.Notes = append(p.Notes, pool.Notef(pool.Warning, "the credentials are temporary: if they expire and their file has no new ones, the roll stops and can be resumed"))
 	}
 	announced, _ := colleagues() // advisory: a cluster that will not tell is no obstacle
-	e.addCompany(&p, announced)
+	e.addCompany(&p, live.Pool.Spec, announced)
 	return p, nil
 }
 

@@ -33,6 +33,7 @@ type record struct {
 	Nodes    []pool.NodeRef      `json:"nodes,omitempty"`
 	Progress []kube.NodeProgress `json:"progress,omitempty"` // only the nodes that changed
 	PoolID   string              `json:"pool_id,omitempty"`
+	Hidden   bool                `json:"hidden,omitempty"` // the cloud may be carrying out the write without showing it
 
 	State     State      `json:"state,omitempty"`
 	Kind      cloud.Kind `json:"kind,omitempty"`
@@ -153,9 +154,9 @@ func (s *StepStatus) apply(r record, text string) {
 	case recordRejected:
 		s.sent, s.Detail = nil, cmp.Or(text, s.Detail)
 	case recordFailed:
-		s.failed = true
+		s.failed, s.hidden = true, false
 	case recordProgress:
-		s.Detail = cmp.Or(text, s.Detail)
+		s.Detail, s.hidden = cmp.Or(text, s.Detail), r.Hidden
 		for _, node := range r.Progress {
 			if i := slices.IndexFunc(s.Nodes, func(n kube.NodeProgress) bool { return n.Node == node.Node }); i >= 0 {
 				s.Nodes[i] = node

@@ -197,8 +197,15 @@ func (r *run) record(rec record) error {
 
 // report journals what the step is waiting for, when that has changed.
 func (r *run) report(waiting string) {
-	if r.step > 0 && pool.Clean(waiting) != r.op.Steps[r.step-1].Detail {
-		_ = r.record(record{Type: recordProgress, Text: waiting}) // the next change finds the journal broken
+	if r.step == 0 {
+		return
+	}
+	known, news := r.op.Steps[r.step-1], record{Type: recordProgress, Hidden: r.stall.hides}
+	if pool.Clean(waiting) != known.Detail {
+		news.Text = waiting
+	}
+	if news.Text != "" || news.Hidden != known.hidden {
+		_ = r.record(news) // the next change finds the journal broken
 	}
 }
 

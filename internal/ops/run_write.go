@@ -75,9 +75,7 @@ func (r *run) attempt(ctx context.Context, step plan.Step) (string, error) {
 		return r.settleLostReply(w, receipt)
 	}
 	if failure.Kind == cloud.Busy { // said once, by the wait, however often it is tried
-		err := r.record(record{Type: recordRejected, Receipt: receipt})
-		r.mindStall(failure.Stalled)
-		return "the cloud is busy: " + failure.Error(), err
+		return "the cloud is busy: " + failure.Error(), cmp.Or(r.record(record{Type: recordRejected, Receipt: receipt}), r.mindStall(failure.Stalled))
 	}
 	_ = r.record(record{Type: recordRejected, Receipt: receipt, Text: "not accepted: " + failure.Error()})
 	if failure.Kind == cloud.SoldOut || failure.Kind == cloud.Quota {
@@ -109,14 +107,23 @@ func failed(p cloud.Progress) *halt {
 // A cancel does not cut this short, since it could not say what was left.
 func (r *run) settleLostReply(w pool.Write, receipt cloud.Receipt) (string, error) {
 	patience := r.settle(r.op.Plan)
-	ctx, cancel := context.WithTimeout(r.life, patience+2*time.Minute)
+	ctx, cancel := context.WithTimeout(r.life, 2*patience+2*time.Minute)
 	defer cancel()
 	lostAt, arrived := time.Now(), false
 	err := r.until(ctx, func() (string, error) {
 		late := time.Since(lostAt) > patience
 		progress, err := r.check(ctx, w, receipt)
-		if arrived = progress.Phase != cloud.Unseen; err != nil || arrived || late {
+		switch arrived = progress.Phase != cloud.Unseen; {
+		case err != nil, arrived:
 			return "", err
+		// Any other write wakes the cloud by being sent again, but a removal's targets may be gone.
+		case late && progress.Stalled && w.Verb == pool.Remove && !r.stall.woken:
+			if _, err := r.wake(); !r.stall.woken {
+				return "", err
+			}
+			lostAt = time.Now()
+		case late:
+			return "", nil
 		}
 		return "the reply was lost; reading to see whether the request arrived", nil
 	})
@@ -149,7 +156,10 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		if err != nil {
 			return "", err
 		}
-		r.mindStall(progress.Stalled && progress.Phase == cloud.Working)
+		r.stall.hides = progress.Stalled && progress.Phase == cloud.Unseen && !r.stall.woken
+		if err := r.mindStall(progress.Stalled && progress.Phase == cloud.Working); err != nil {
+			return "", err
+		}
 		switch poolID = cmp.Or(progress.PoolID, receipt.PoolID); {
 		case progress.Phase == cloud.Done && progress.Recording && !late:
 			return "the cloud is recording the change", nil
@@ -161,10 +171,13 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		case progress.Phase == cloud.Working:
 			lastSeen = time.Now()
 			return cmp.Or(progress.Detail, "the cloud is at work"), nil
-		case late && progress.Stalled && r.wake():
-			lastSeen = time.Now()
+		case late && !progress.Stalled:
+			return "", r.unshown()
 		case late:
-			return "", &halt{state: Failed, cause: "the cloud took the request but does not show it: it was dropped, or someone has changed it back"}
+			if waitOn, err := r.wake(); !waitOn {
+				return "", cmp.Or(err, r.unshown())
+			}
+			lastSeen = time.Now()
 		}
 		return "the cloud does not show the change yet", nil
 	})

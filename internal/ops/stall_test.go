@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,6 +79,103 @@ func TestAWriteThatWasReallyDroppedFailsAfterOneWakeUp(t *testing.T) {
 		t.Errorf("%d writes were sent:\n%s", len(r.cloud.Writes()), story(op))
 	}
 	r.wantSize(4)
+}
+
+func TestAScaleOutThatWasReallyDroppedHidesNothing(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.magnum(func(v *magnumsim.Vendor) { v.DropNext = true })
+	r.expect(r.run(r.plan(scaleTo(8))), Failed, "it was dropped")
+	if p := r.plan(scaleTo(6)); len(p.Needs) > 0 {
+		t.Errorf("the next plan needs %v", p.Needs)
+	}
+}
+
+func TestADroppedWriteIsNotBlamedOnAnEarlierFailure(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.group(func(g *sim.Group) { g.Stock = 0 })
+	r.expect(r.run(r.plan(scaleTo(6))), Failed, "Quota")
+	r.magnum(func(v *magnumsim.Vendor) { v.DropNext = true })
+	r.cloud.Record()
+	r.expect(r.run(r.plan(scaleTo(7))), Failed, "it was dropped")
+	if writes := r.cloud.Writes(); len(writes) != 1 {
+		t.Errorf("%d writes were sent", len(writes))
+	}
+}
+
+// spoil meets the first n writes of an HTTP method with a fault.
+func (r *rig) spoil(method string, n int32, fault sim.Fault) {
+	var seen atomic.Int32
+	r.cloud.Inject(func(request sim.Request) sim.Fault {
+		if request.Changes() && request.Method == method && seen.Add(1) <= n {
+			return fault
+		}
+		return sim.NoFault
+	})
+}
+
+func TestARemovalIsFoundThoughItsReplyAndItsRecordAreLost(t *testing.T) {
+	r := newRig(t, "magnum", web)
+	r.endPassLate(magnumsim.AtCounts)
+	r.spoil(http.MethodPost, 1, sim.LoseReply)
+	r.succeed(r.plan(scaleTo(3)))
+	r.wantSize(3)
+	if count := *r.live().Spec.Size.Desired; count != 3 || r.changes() != 1 {
+		t.Errorf("Magnum counts %d after %d changes", count, r.changes())
+	}
+}
+
+func TestAWakeUpRenewsItsCredentials(t *testing.T) {
+	for _, pass := range []magnumsim.Pass{magnumsim.AtCluster, magnumsim.AtCounts} {
+		for rejections, want := range map[int32]State{1: Succeeded, 100: Interrupted} {
+			r := newRig(t, "magnum", web)
+			r.endPassLate(pass)
+			r.spoil(http.MethodPatch, rejections, sim.Expired)
+			r.expect(r.run(r.plan(scaleTo(6))), want, "")
+		}
+	}
+}
+
+func TestMachinesThatMagnumMayHideAreNotEndedUnasked(t *testing.T) {
+	hide := func(r *rig) string {
+		r.timing.Settle = time.Hour
+		id := r.start(r.plan(scaleTo(8)))
+		r.await("the machines", func() bool { return len(r.nodes()) == 8 && must(r.load(id))(t).current().hidden })
+		r.awaitSettled()
+		return id
+	}
+	for name, stop := range map[string]func(*rig){
+		"taken over": func(r *rig) { hide(r) },
+		"cancelled and put back": func(r *rig) {
+			id := hide(r)
+			if err := r.Cancel(id); err != nil {
+				t.Fatal(err)
+			}
+			r.wait(id)
+			r.restart()
+			r.succeed(must(r.PreparePutBack(r.ctx, id))(t))
+		},
+		"not to be woken": func(r *rig) {
+			r.spoil(http.MethodPatch, 1, sim.Forbidden)
+			r.expect(r.run(r.plan(scaleTo(8))), Failed, "may be carrying it out all the same")
+		},
+	} {
+		r := newRig(t, "magnum", web)
+		r.endPassLate(magnumsim.AtCounts)
+		stop(r)
+		for _, in := range []plan.Intent{scaleTo(6), scaleTo(3), on(plan.Remove, r.nodes()[0]), {Action: plan.Delete}} {
+			if p := r.plan(in); !needs(p, plan.Unsettled) {
+				t.Errorf("%s: %v needs only %v", name, p.Changes, p.Needs)
+			}
+		}
+		safe := r.plan(scaleTo(8))
+		if needs(safe, plan.Unsettled) {
+			t.Errorf("%s: asking again needs %v", name, safe.Needs)
+		}
+		r.succeed(safe)
+		if p := r.plan(scaleTo(6)); len(p.Needs) > 0 {
+			t.Errorf("%s: once Magnum counts them, a scale-in needs %v", name, p.Needs)
+		}
+	}
 }
 
 // strand leaves the pool as a scale-out does that Magnum has lost sight of.

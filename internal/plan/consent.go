@@ -26,7 +26,7 @@ const (
 	LoseLocalData NeedKind = "delete-emptydir-data"
 	// Colleague: someone on another bastion is at work on the pool.
 	Colleague NeedKind = "ignore-lease"
-	// Unsettled: an earlier write that cannot safely repeat has an unknown outcome.
+	// Unsettled: an earlier write has an unknown outcome, and this plan is not safe beside it.
 	Unsettled NeedKind = "accept-unknown-outcome"
 
 	// MoveBound is met by confirming at a terminal, where the plan shows the bound.

@@ -30,8 +30,9 @@ func (a *adapter) Check(ctx context.Context, ref pool.Ref, w pool.Write, receipt
 	case err != nil:
 		return cloud.Progress{}, err
 	}
-	progress, err := a.judge(ctx, observation{now, w, receipt})
-	progress.Stalled = now.stalls(progress.Phase)
+	seen := observation{now, w, receipt}
+	progress, err := a.judge(ctx, seen)
+	progress.Stalled = seen.stalls(progress.Phase)
 	progress.Recording = progress.Phase == cloud.Done && a.midPass(ctx, now.cluster)
 	return progress, err
 }

@@ -33,8 +33,13 @@ func (s state) stalled() bool {
 
 // stalls reports whether a write in that phase may be waiting for a pass. One
 // that is unseen may be: Heat can be at work on it with no trace left in Magnum.
-func (s state) stalls(phase cloud.Phase) bool {
-	return phase == cloud.Working && s.stalled() || phase == cloud.Unseen && s.cluster.atRest() && s.cluster.driver() == heat
+func (o observation) stalls(phase cloud.Phase) bool {
+	if phase != cloud.Unseen {
+		return phase == cloud.Working && o.stalled()
+	}
+	// A wake-up would touch such a group, and make its old failure pass for this write's.
+	failedBefore := o.group.Status.failed() && o.untouched()
+	return o.cluster.atRest() && o.cluster.driver() == heat && !failedBefore
 }
 
 // overwritten reports whether a resize has kept its count but lost its status.
