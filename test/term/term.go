@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,6 +66,7 @@ type Terminal struct {
 // it with the test. Streams that cmd already has are kept, but not Stderr.
 func Start(t T, cmd *exec.Cmd, columns, rows int) *Terminal {
 	t.Helper()
+	heedTerminalSignals()
 	const stderr = 2
 	cmd.Stderr = nil
 	size := &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}
@@ -93,6 +95,15 @@ func Start(t T, cmd *exec.Cmd, columns, rows int) *Terminal {
 	})
 	return term
 }
+
+// heedTerminalSignals keeps programs from inheriting that nohup or a script's & ignores Ctrl-C and hang-ups.
+var heedTerminalSignals = sync.OnceFunc(func() {
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
+})
 
 // interruptible reopens the pty so that closing it ends a read, and so really hangs up.
 func interruptible(t T, blocking *os.File) *os.File {

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -28,6 +29,12 @@ func TestHangUpSignalsTheProgram(t *testing.T) {
 	term.HangUp()
 	if code := term.Wait(); code != 9 {
 		t.Errorf("exit code %d, want the trap's 9", code)
+	}
+}
+
+func TestHangUpSignalsTheProgramUnderNohup(t *testing.T) {
+	if output, err := exec.Command("nohup", os.Args[0], "-test.v", "-test.run=^TestHangUpSignalsTheProgram$").CombinedOutput(); !strings.Contains(string(output), "--- PASS") {
+		t.Errorf("%v:\n%s", err, output)
 	}
 }
 
