@@ -54,10 +54,7 @@ func warnUnsettled(p *plan.Plan, earlier Operation) {
 // warnOfHiddenMachines asks for consent to a count below one that the cloud was
 // last asked for, and may have reached without recording it.
 func warnOfHiddenMachines(p *plan.Plan, live pool.Spec, all []Operation) {
-	last := slices.IndexFunc(all, func(o Operation) bool {
-		_, sized := pool.Find(o.written(), pool.PathDesired)
-		return o.Plan.Ref.Key() == p.Ref.Key() && (sized || o.current().hidden)
-	})
+	last := slices.IndexFunc(all, func(o Operation) bool { return o.Plan.Ref.Key() == p.Ref.Key() && o.tellsOfCount() })
 	first := slices.IndexFunc(p.Steps, func(s plan.Step) bool {
 		return s.Write != nil && slices.Contains([]pool.Verb{pool.Resize, pool.Remove, pool.Delete}, s.Write.Verb)
 	})
@@ -74,6 +71,13 @@ func warnOfHiddenMachines(p *plan.Plan, live pool.Spec, all []Operation) {
 		text := fmt.Sprintf("%s asked for %s, which the cloud does not show; if they came, a smaller size ends some undrained", all[last].ID, pool.Count(asked, "machine"))
 		p.Needs = append(p.Needs, plan.Need{Kind: plan.Unsettled, Text: text, Flag: "--" + string(plan.Unsettled)})
 	}
+}
+
+// tellsOfCount reports whether the operation outdates what earlier ones knew of the
+// cloud's count. Any write that was seen to its end does, since the cloud counts again for it.
+func (o Operation) tellsOfCount() bool {
+	_, sized := pool.Find(o.written(), pool.PathDesired)
+	return sized || slices.ContainsFunc(o.Steps, func(s StepStatus) bool { return s.sent != nil && (s.hidden || s.Done()) })
 }
 
 func busy(o Operation) string {

@@ -117,7 +117,8 @@ func (r *run) settleLostReply(w pool.Write, receipt cloud.Receipt) (string, erro
 		case err != nil, arrived:
 			return "", err
 		// Any other write wakes the cloud by being sent again, but a removal's targets may be gone.
-		case late && progress.Stalled && w.Verb == pool.Remove && !r.stall.woken:
+		// A replacement is sent again too: it changes no count, so the wake-up would pass for it.
+		case late && progress.Stalled && w.Verb == pool.Remove && !w.Replace && !r.stall.woken:
 			if _, err := r.wake(); !r.stall.woken {
 				return "", err
 			}
@@ -143,7 +144,11 @@ func (r *run) check(ctx context.Context, w pool.Write, receipt cloud.Receipt) (c
 	if err != nil {
 		return cloud.Progress{}, err
 	}
-	return adapter.Check(ctx, r.op.Plan.Ref, w, receipt)
+	progress, err := adapter.Check(ctx, r.op.Plan.Ref, w, receipt)
+	if err == nil {
+		r.stall.hides = progress.Stalled && progress.Phase == cloud.Unseen && !r.stall.woken
+	}
+	return progress, err
 }
 
 // follow waits until the write's effect is observed, and returns the id of any pool that it made.
@@ -156,7 +161,6 @@ func (r *run) follow(ctx context.Context, w pool.Write, receipt cloud.Receipt) (
 		if err != nil {
 			return "", err
 		}
-		r.stall.hides = progress.Stalled && progress.Phase == cloud.Unseen && !r.stall.woken
 		if err := r.mindStall(progress.Stalled && progress.Phase == cloud.Working); err != nil {
 			return "", err
 		}

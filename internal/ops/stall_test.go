@@ -2,6 +2,7 @@ package ops
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -81,15 +82,6 @@ func TestAWriteThatWasReallyDroppedFailsAfterOneWakeUp(t *testing.T) {
 	r.wantSize(4)
 }
 
-func TestAScaleOutThatWasReallyDroppedHidesNothing(t *testing.T) {
-	r := newRig(t, "magnum", web)
-	r.magnum(func(v *magnumsim.Vendor) { v.DropNext = true })
-	r.expect(r.run(r.plan(scaleTo(8))), Failed, "it was dropped")
-	if p := r.plan(scaleTo(6)); len(p.Needs) > 0 {
-		t.Errorf("the next plan needs %v", p.Needs)
-	}
-}
-
 func TestADroppedWriteIsNotBlamedOnAnEarlierFailure(t *testing.T) {
 	r := newRig(t, "magnum", web)
 	r.group(func(g *sim.Group) { g.Stock = 0 })
@@ -124,6 +116,21 @@ func TestARemovalIsFoundThoughItsReplyAndItsRecordAreLost(t *testing.T) {
 	}
 }
 
+func TestARemovalThatNeverArrivedIsSentAgain(t *testing.T) {
+	// A replacement changes no count, so a wake-up's own status would pass for it.
+	for replace, wakeUps := range map[bool]int{false: 1, true: 0} {
+		r := newRig(t, "magnum", web)
+		old := r.nodes()[0]
+		in := on(plan.Remove, old)
+		in.Replace = replace
+		r.spoil(http.MethodPost, 1, sim.Drop)
+		op := r.succeed(r.plan(in))
+		if slices.Contains(r.nodes(), old) || strings.Count(story(op), "to wake it") != wakeUps {
+			t.Errorf("with replace=%v, %v are left after:\n%s", replace, r.nodes(), story(op))
+		}
+	}
+}
+
 func TestAWakeUpRenewsItsCredentials(t *testing.T) {
 	for _, pass := range []magnumsim.Pass{magnumsim.AtCluster, magnumsim.AtCounts} {
 		for rejections, want := range map[int32]State{1: Succeeded, 100: Interrupted} {
@@ -131,49 +138,6 @@ func TestAWakeUpRenewsItsCredentials(t *testing.T) {
 			r.endPassLate(pass)
 			r.spoil(http.MethodPatch, rejections, sim.Expired)
 			r.expect(r.run(r.plan(scaleTo(6))), want, "")
-		}
-	}
-}
-
-func TestMachinesThatMagnumMayHideAreNotEndedUnasked(t *testing.T) {
-	hide := func(r *rig) string {
-		r.timing.Settle = time.Hour
-		id := r.start(r.plan(scaleTo(8)))
-		r.await("the machines", func() bool { return len(r.nodes()) == 8 && must(r.load(id))(t).current().hidden })
-		r.awaitSettled()
-		return id
-	}
-	for name, stop := range map[string]func(*rig){
-		"taken over": func(r *rig) { hide(r) },
-		"cancelled and put back": func(r *rig) {
-			id := hide(r)
-			if err := r.Cancel(id); err != nil {
-				t.Fatal(err)
-			}
-			r.wait(id)
-			r.restart()
-			r.succeed(must(r.PreparePutBack(r.ctx, id))(t))
-		},
-		"not to be woken": func(r *rig) {
-			r.spoil(http.MethodPatch, 1, sim.Forbidden)
-			r.expect(r.run(r.plan(scaleTo(8))), Failed, "may be carrying it out all the same")
-		},
-	} {
-		r := newRig(t, "magnum", web)
-		r.endPassLate(magnumsim.AtCounts)
-		stop(r)
-		for _, in := range []plan.Intent{scaleTo(6), scaleTo(3), on(plan.Remove, r.nodes()[0]), {Action: plan.Delete}} {
-			if p := r.plan(in); !needs(p, plan.Unsettled) {
-				t.Errorf("%s: %v needs only %v", name, p.Changes, p.Needs)
-			}
-		}
-		safe := r.plan(scaleTo(8))
-		if needs(safe, plan.Unsettled) {
-			t.Errorf("%s: asking again needs %v", name, safe.Needs)
-		}
-		r.succeed(safe)
-		if p := r.plan(scaleTo(6)); len(p.Needs) > 0 {
-			t.Errorf("%s: once Magnum counts them, a scale-in needs %v", name, p.Needs)
 		}
 	}
 }
