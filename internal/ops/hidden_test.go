@@ -24,10 +24,7 @@ func (r *rig) askUnseen(machines int) string {
 // abandon cancels an operation, and returns to the usual timing and a sound network.
 func (r *rig) abandon(id string) {
 	r.t.Helper()
-	if err := r.Cancel(id); err != nil {
-		r.t.Fatal(err)
-	}
-	r.wait(id)
+	r.cancel(id)
 	r.cloud.Inject(nil)
 	r.restart()
 }
@@ -93,7 +90,7 @@ func TestMachinesThatMagnumMayHideAreNotEndedUnasked(t *testing.T) {
 func TestNoMachinesAreHiddenOnceMagnumHasCountedAgain(t *testing.T) {
 	dropNext := func(v *magnumsim.Vendor) { v.DropNext = true }
 	aside := func(r *rig, w pool.Write, count int) {
-		must(must(r.fleet.Cloud("acme"))(r.t).Send(r.ctx, r.ref, w))(r.t)
+		r.sendAside(r.ref, w)
 		r.await("the count", func() bool {
 			live := r.live()
 			return *live.Spec.Size.Desired == count && live.Status.State == pool.StateOK

@@ -21,10 +21,7 @@ func TestCancelSaysWhatIsLeftAndPutsItBack(t *testing.T) {
 	r.block(nodes[0])
 	id := r.start(r.plan(on(plan.Remove, nodes[:3]...)))
 	r.awaitStatus(id, "shop/db")
-	if err := r.Cancel(id); err != nil {
-		t.Fatal(err)
-	}
-	op := r.expect(r.wait(id), Cancelled, "operator@bastion")
+	op := r.expect(r.cancel(id), Cancelled, "operator@bastion")
 	if left := op.Leftovers(); len(left) != 2 || !strings.Contains(left[0], nodes[0]) || left[1] != "size.min is 1, and was 2" || !op.Open() {
 		t.Errorf("left: %q", left)
 	}

@@ -26,10 +26,7 @@ func (r *rig) cancelWhenBlocked(p plan.Plan) Operation {
 	r.t.Helper()
 	id := r.start(p)
 	r.awaitStatus(id, "shop/db")
-	if err := r.Cancel(id); err != nil {
-		r.t.Fatal(err)
-	}
-	return r.expect(r.wait(id), Cancelled, "")
+	return r.expect(r.cancel(id), Cancelled, "")
 }
 
 func TestANodeWithoutAProviderIDIsNotTakenForOneThatNeverJoined(t *testing.T) {

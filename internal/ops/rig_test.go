@@ -153,6 +153,14 @@ func (r *rig) wait(id string) Operation {
 	return must(r.Watch(r.ctx, id, nil))(r.t)
 }
 
+func (r *rig) cancel(id string) Operation {
+	r.t.Helper()
+	if err := r.Cancel(id); err != nil {
+		r.t.Fatal(err)
+	}
+	return r.wait(id)
+}
+
 func (r *rig) run(p plan.Plan) Operation {
 	r.t.Helper()
 	return r.wait(r.start(p))

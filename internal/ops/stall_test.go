@@ -23,6 +23,12 @@ func (r *rig) endPassLate(pass magnumsim.Pass) {
 	r.magnum(func(v *magnumsim.Vendor) { v.LatePass = pass })
 }
 
+// sendAside writes to the cloud as another tool would, with no operation.
+func (r *rig) sendAside(ref pool.Ref, w pool.Write) {
+	r.t.Helper()
+	must(must(r.fleet.Cloud("acme"))(r.t).Send(r.ctx, ref, w))(r.t)
+}
+
 // changes counts the writes that are more than a wake-up.
 func (r *rig) changes() (n int) {
 	for _, w := range r.cloud.Writes() {
@@ -147,7 +153,7 @@ func (r *rig) strand(pass magnumsim.Pass, size int) {
 	r.t.Helper()
 	r.endPassLate(pass)
 	w := pool.Write{Verb: pool.Resize, Changes: []pool.Change{pool.Move(pool.PathDesired, web.Size, size)}}
-	must(must(r.fleet.Cloud("acme"))(r.t).Send(r.ctx, r.ref, w))(r.t)
+	r.sendAside(r.ref, w)
 	r.await("the machines", func() bool { return len(r.nodes()) == size })
 	r.awaitSettled()
 	r.cloud.Record()
@@ -194,7 +200,7 @@ func TestAStallThatCannotBeEndedIsExplained(t *testing.T) {
 
 		spare := r.resolve("spare")
 		w := pool.Write{Verb: pool.Update, Changes: []pool.Change{pool.Move(pool.PathMax, 4, 5)}}
-		must(must(r.fleet.Cloud("acme"))(t).Send(r.ctx, spare, w))(t)
+		r.sendAside(spare, w)
 		r.expect(r.wait(id), Succeeded, "")
 	}
 }

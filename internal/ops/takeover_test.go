@@ -140,7 +140,7 @@ func TestARescueMovesNoBoundThatItDidNotShow(t *testing.T) {
 	r.occupy()
 	p := r.plan(scaleTo(7))
 	narrow := pool.Write{Verb: pool.Update, Changes: []pool.Change{pool.Move(pool.PathMax, 8, 4)}}
-	must(must(r.fleet.Cloud("acme"))(t).Send(r.ctx, r.ref, narrow))(t)
+	r.sendAside(r.ref, narrow)
 	r.await("the new maximum", func() bool { live := r.live(); return *live.Spec.Size.Max == 4 && live.Status.State == pool.StateOK })
 	r.resizeAside(3)
 	_, err := r.Start(r.ctx, p, agree(p), nil)

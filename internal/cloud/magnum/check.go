@@ -70,6 +70,9 @@ type observation struct {
 // untouched reports whether the group is known to be as it was before the write.
 func (o observation) untouched() bool { return o.receipt.Mark == o.mark() }
 
+// failedBefore reports whether the group still shows a failure from before the write.
+func (o observation) failedBefore() bool { return o.group.Status.failed() && o.untouched() }
+
 // failedSince reports whether the group, sound before an accepted write, has failed.
 // The conductor then may have put the old values back.
 func (o observation) failedSince() bool {
@@ -101,7 +104,7 @@ func (o observation) resize(found census) cloud.Progress {
 	switch {
 	case !o.group.counts(wanted) && o.failedSince():
 		return o.failure()
-	case !o.group.counts(wanted), status.failed() && o.untouched():
+	case !o.group.counts(wanted), o.failedBefore():
 		return unseen
 	case status.failed():
 		return o.shortOf(wanted, found)
@@ -185,7 +188,7 @@ func (o observation) resemblesWrite() bool {
 
 func (o observation) deletion() cloud.Progress {
 	switch status := o.group.Status; {
-	case status.action() != "DELETE" || status.failed() && o.untouched():
+	case status.action() != "DELETE" || o.failedBefore():
 		return unseen
 	case status.failed():
 		return o.failure()

@@ -37,9 +37,8 @@ func (o observation) stalls(phase cloud.Phase) bool {
 	if phase != cloud.Unseen {
 		return phase == cloud.Working && o.stalled()
 	}
-	// A wake-up would touch such a group, and make its old failure pass for this write's.
-	failedBefore := o.group.Status.failed() && o.untouched()
-	return o.cluster.atRest() && o.cluster.driver() == heat && !failedBefore
+	// A wake-up would touch a group that failed before, and make that failure pass for this write's.
+	return o.cluster.atRest() && o.cluster.driver() == heat && !o.failedBefore()
 }
 
 // overwritten reports whether a resize has kept its count but lost its status.
